@@ -2,20 +2,31 @@
 
 import os
 import re
+from contextlib import suppress
 from ipaddress import ip_address
 from pathlib import Path
 from typing import Annotated, Literal
 from urllib.parse import urlsplit
 
-from pydantic import AfterValidator, BeforeValidator, Field, IPvAnyNetwork, ValidationError, field_validator
+from pydantic import (
+    AfterValidator,
+    BeforeValidator,
+    Field,
+    IPvAnyNetwork,
+    ValidationError,
+    ValidationInfo,
+    field_validator,
+)
 from pydantic_settings import BaseSettings, NoDecode, SettingsConfigDict
 from sqlalchemy import make_url
 from sqlalchemy.exc import ArgumentError
 
 from mailyard.errors import Misconfigured
+from mailyard.mail.addresses import BadAddress, parse_named_address
 from mailyard.mail.clamd_url import ClamdUrl
 from mailyard.mail.client_set_up.offers import Offer, Protocol, offers_of, parse_offers
 from mailyard.mail.pools import Origin
+from mailyard.mail.private_channel import is_private_channel
 from mailyard.mail.trail import Stream
 from mailyard.mail.way_out import TOPIC, WayOut, parse_way_out
 from mailyard.mail.webhook_key import read_key
@@ -47,6 +58,21 @@ def _region(name: str) -> str:
     if not re.fullmatch(r"[a-z0-9][a-z0-9-]{0,39}", name):
         raise ValueError("it must be up to 40 lower-case letters, digits and hyphens, such as eu-west")
     return name
+
+
+def _sender(text: str) -> str:
+    with suppress(BadAddress):
+        if parse_named_address(text).address.isascii():
+            return text
+    raise ValueError("it must look like Mailyard <no-reply@example.com>, with an ASCII address")
+
+
+def _issuer(url: str) -> str:
+    """Plain HTTP would show the client's secret, and let anyone on the way forge a sign-in."""
+    parts = urlsplit(url)
+    if not is_private_channel(url) or parts.query or parts.fragment:
+        raise ValueError("it must look like https://id.example.com, with no query")
+    return url
 
 
 def _scheme(*schemes: str) -> AfterValidator:
@@ -112,6 +138,12 @@ class Settings(BaseSettings):
     hostname: _HostName | None = None
     base_url: str | None = None
     delivery_url: str = Field(CAPTURE, repr=False)
+    system_from: Annotated[str, AfterValidator(_sender)] | None = None
+    sign_up: Literal["closed", "open"] = "closed"
+    oidc_issuer: Annotated[str, AfterValidator(_issuer)] | None = None
+    oidc_client_id: str | None = Field(None, validate_default=True)
+    oidc_client_secret: str | None = Field(None, repr=False, validate_default=True)
+    oidc_name: str = Field("single sign-on", max_length=40)
     mx_port: int = Field(25, ge=1, le=65535)
     destination_connections: int = Field(10, ge=1, le=1000)
     default_pool: _Pool = ()
@@ -232,6 +264,13 @@ class Settings(BaseSettings):
         if url != CAPTURE:
             parse_way_out(url, "")
         return url
+
+    @field_validator("oidc_client_id", "oidc_client_secret")
+    @classmethod
+    def _with_issuer(cls, value: str | None, known: ValidationInfo) -> str | None:
+        if known.data.get("oidc_issuer") and not value:
+            raise ValueError("it must be set, since MAILYARD_OIDC_ISSUER is")
+        return value
 
     @field_validator("public_ports")
     @classmethod

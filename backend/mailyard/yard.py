@@ -10,6 +10,7 @@ from mailyard.accounts.api_keys import ApiKeys
 from mailyard.accounts.limits import RateLimits
 from mailyard.accounts.links import SignInLinks
 from mailyard.accounts.sessions import Sessions
+from mailyard.accounts.system_mail import SystemMail
 from mailyard.accounts.tenants import Tenants
 from mailyard.accounts.users import Users
 from mailyard.audience.bulk import BULK_EDIT_JOB, BulkEdits
@@ -64,6 +65,7 @@ from mailyard.delivery.lanes import BULK
 from mailyard.delivery.letters import Letters
 from mailyard.delivery.marketing_cap.cap import MarketingCap
 from mailyard.delivery.providers.providers import Providers
+from mailyard.delivery.system_letters import SystemLetters
 from mailyard.delivery.trails import Trails
 from mailyard.delivery.warm_up.warm_up import WarmUp
 from mailyard.domains.domains import Domains
@@ -152,6 +154,7 @@ class Yard:
         self.monitor = Monitor(stores, settings.data_dir, clock)
 
         # Accounts
+        self.system_mail = SystemMail(stores.timers, stores.vault, settings, clock)
         self.limits = RateLimits(stores.signals, clock, settings.api_rate_limit, settings.trusted_networks)
         self.tenants = Tenants(database, clock)
         self.sessions = Sessions(database, clock)
@@ -197,6 +200,7 @@ class Yard:
         self.senders = Senders(self.domains, self.trails, clock, captured=settings.way_out is None)
         self.claims = Claims(deliveries, stores.leases, clock)
         self.letters = Letters(database, deliveries, stores.timers, self.senders, clock)
+        self.system_letters = SystemLetters(stores, self.letters, self.trails, settings, clock)
         self.marketing_cap = MarketingCap(database, clock)
         intake.observers.append(partial(follow_contacts, self.marketing_cap))
         self.outbox = CaptureOutbox(database)

@@ -33,7 +33,11 @@ def run(
 
     known = [
         (BULK, outfit(yard.campaign_source, Stream.BULK), connections),
-        (TRANSACTIONAL, outfit(yard.letters, Stream.TRANSACTIONAL), sessions(TRANSACTIONAL_CONNECTIONS)),
+        (
+            TRANSACTIONAL,
+            outfit(yard.system_letters, Stream.TRANSACTIONAL),
+            sessions(TRANSACTIONAL_CONNECTIONS),
+        ),
         (PERSONAL, outfit(yard.sending.source, Stream.PERSONAL), sessions(PERSONAL_CONNECTIONS)),
     ]
     run_lanes(yard, stop, [one for one in known if one[0] in lanes])

@@ -17,6 +17,7 @@ from mailyard.cli import (
     search,
     serve,
     spam,
+    system_mail,
     warm_up,
 )
 from mailyard.cli.output import refusals_in_one_line
@@ -46,6 +47,7 @@ _COMMANDS = [
     search.search,
     spam.spam,
     spam.inspect,
+    system_mail.system_mail,
     warm_up.warm_up,
 ]
 

@@ -7,6 +7,7 @@ from functools import partial
 
 from sqlalchemy import func, select
 
+from mailyard.accounts.system_mail import SYSTEM
 from mailyard.delivery.parcel import Parcel
 from mailyard.delivery.tables import captured
 from mailyard.delivery.transport import Outcome, Result, Send
@@ -47,6 +48,8 @@ class CaptureOutbox:
         self._database = database
 
     def keep(self, tenant_id: str, email: Email, raw: bytes) -> None:
+        if tenant_id == SYSTEM:  # It stays where it is, sealed, for the operator.
+            return
         summary = {"sender": str(email.sender), "recipient": email.to.address, "subject": email.subject}
         row = {"id": new_id("cap"), "tenant_id": tenant_id, "created_at": email.date, "raw": raw, **summary}
         with self._database.write() as connection:

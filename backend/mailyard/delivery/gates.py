@@ -4,6 +4,7 @@ from collections.abc import Sequence
 from datetime import datetime, timedelta
 from functools import lru_cache
 
+from mailyard.accounts.system_mail import SYSTEM
 from mailyard.clock import Clock
 from mailyard.delivery.source import Batch, Hold, Verdict
 from mailyard.delivery.trails import Trails
@@ -60,17 +61,22 @@ class Senders:
     def check(self, batch: Batch, addresses: Sequence[str]) -> Verdict:
         now, claim = self._clock(), (batch.tenant_id, batch.sender.domain)
         if self._proofs.get(claim, now) <= now:
-            if not self._may_send(self._domains.signing_key(*claim)):
+            if not self._may_send(self._key(*claim)):
                 return Hold(_unproved(batch.sender), now + _ASK_AGAIN)
             self._proofs[claim] = now + _TRUST_PROOF_FOR
         return {}
 
     def signer(self, tenant_id: str, sender: NamedAddress, *, leaving: bool = False) -> Signer | Hold | None:
         """None for captured mail from a domain that has no key. What is `leaving` is never captured."""
-        key = self._domains.signing_key(tenant_id, sender.domain)
+        key = self._key(tenant_id, sender.domain)
         if not self._may_send(key, leaving):
             return Hold(_unproved(sender), self._clock() + _ASK_AGAIN)
         return _load_signer(key) if key else None
+
+    def _key(self, tenant_id: str, domain: str) -> SigningKey | None:
+        """The operator names the sender of system mail, so it is signed by whoever has proved that domain."""
+        holder = self._domains.holder(domain) if tenant_id == SYSTEM else tenant_id
+        return self._domains.signing_key(holder, domain) if holder else None
 
     def _may_send(self, key: SigningKey | None, leaving: bool = False) -> bool:
         return (self._captured and not leaving) or (key is not None and key.verified)

@@ -1,6 +1,6 @@
 """Single messages that are already written, such as a template's test. They take the transactional lane."""
 
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from contextlib import suppress
 from dataclasses import dataclass
 from datetime import datetime
@@ -83,7 +83,7 @@ class Letters:
         delivery = self._deliveries.read(letter_id).get(to.address) or Delivery(to.address)
         return Letter(letter_id, to, delivery.state, delivery.reply or row.notice)
 
-    def open(self, message: Message) -> "_LetterBatch | None":
+    def open(self, message: Message) -> "LetterBatch | None":
         with self._database.read() as connection:
             row = connection.execute(select(letters).where(letters.c.id == message.key)).first()
         if row is None:
@@ -91,34 +91,38 @@ class Letters:
         sender, to = parse_named_address(row.sender), parse_named_address(row.recipient)
         trail = self._senders.trails.of(row.tenant_id, sender, Stream.TRANSACTIONAL, row.id).trail(0)
         email = Email(row.id, row.created_at, sender, to, row.subject, [row.html], [row.text], trail=trail)
-        return _LetterBatch(self, row.tenant_id, email)
+        return LetterBatch(row.tenant_id, email, self.follow_up)
 
     def follow_up(self, email: Email, hold: Hold | None) -> None:
-        """Set a timer for a letter that has not reached an end, or give it up if it is held for too long."""
+        """Set a timer for a letter that has not reached an end."""
         now = self._clock()
-        if hold and now > email.date + TRANSACTIONAL.horizon:
-            self._deliveries.decide(email.id, {email.to.address: Decision(State.FAILED, hold.reason)})
-        due_at: datetime | None = next_due(self._deliveries.tally(email.id), 1, now)
+        due_at = due_again(self._deliveries, email, hold, now)
         with self._database.write() as connection:
             ask_for_review(self._database, connection, email.id, now)
             if due_at is None:
                 return
             notice = hold.reason if hold else ""
             connection.execute(letters.update().where(letters.c.id == email.id).values(notice=notice))
-            self._timers.set(
-                connection, Message(TRANSACTIONAL.topic, email.id), hold.until if hold else due_at
-            )
+            self._timers.set(connection, Message(TRANSACTIONAL.topic, email.id), due_at)
 
 
-class _LetterBatch:
+def due_again(deliveries: Deliveries, email: Email, hold: Hold | None, now: datetime) -> datetime | None:
+    """None for a letter that has reached an end. One that is held for too long is given up."""
+    if hold and now > email.date + TRANSACTIONAL.horizon:
+        deliveries.decide(email.id, {email.to.address: Decision(State.FAILED, hold.reason)})
+    due_at = next_due(deliveries.tally(email.id), 1, now)
+    return hold.until if due_at and hold else due_at
+
+
+class LetterBatch:
     allowance: int | None = None
 
-    def __init__(self, owner: Letters, tenant_id: str, email: Email) -> None:
+    def __init__(self, tenant_id: str, email: Email, follow_up: Callable[[Email, Hold | None], None]) -> None:
         self.id = email.id
         self.tenant_id = tenant_id
         self.sender = email.sender
         self.addresses: Sequence[str] = [email.to.address]
-        self._owner = owner
+        self._follow_up = follow_up
         self._email = email
 
     def check(self, addresses: Sequence[str]) -> Verdict:
@@ -134,4 +138,4 @@ class _LetterBatch:
         return self._email
 
     def close(self, hold: Hold | None) -> None:
-        self._owner.follow_up(self._email, hold)
+        self._follow_up(self._email, hold)

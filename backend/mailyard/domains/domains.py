@@ -185,6 +185,12 @@ class Domains:
         except IntegrityError:
             raise Conflict("This domain has mailboxes or aliases. Delete them first.") from None
 
+    def holder(self, name: str) -> str | None:
+        """The tenant that has proved this normalised name."""
+        proved = select(domains.c.tenant_id).where(domains.c.name == name, domains.c.verified_at.is_not(None))
+        with self._database.read() as connection:
+            return connection.scalar(proved)
+
     def signing_key(self, tenant_id: str, name: str) -> SigningKey | None:
         """The key of the tenant's claim to exactly this normalised name, proved or not."""
         key = self.keyring.signing_key(tenant_id, name)
