@@ -98,3 +98,15 @@ def test_every_blob_can_be_listed_with_its_pins_together(stores):
     everything = (pin for part in range(256) for pin in stores.blobs.pins(f"{part:02x}"))
     blobs = groupby(everything, lambda pin: (pin.tenant_id, pin.digest))
     assert sorted((blob, sorted(pin.name for pin in pins)) for blob, pins in blobs) == sorted(wanted.items())
+
+
+def test_erasing_a_tenant_drops_all_its_blobs_and_none_of_anothers(stores):
+    for tenant_id, pin in (("t", "a"), ("t", "b"), ("other", "a")):
+        digest = stores.blobs.put(tenant_id, io.BytesIO(b"content"), pin=pin).digest
+    for _ in range(2):
+        stores.blobs.erase_tenant("t")
+    assert list(stores.blobs.pins(digest[:2])) == [Pin("other", digest, "a")]
+    with pytest.raises(NotFound):
+        stores.blobs.open("t", digest)
+    with stores.blobs.open("other", digest) as file:
+        assert file.read() == b"content"

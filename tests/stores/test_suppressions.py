@@ -25,6 +25,22 @@ def test_entries_belong_to_one_tenant_and_channel(ledger_ports, clock):
     assert ledger_ports.suppressions.find("t", "sms", ["ada@example.com"]) == {}
 
 
+def test_erasing_a_tenant_drops_its_entries_and_removals_and_none_of_anothers(ledger_ports, clock):
+    store = ledger_ports.suppressions
+    kept, lifted = (Suppression(f"{name}@example.com", EVERYTHING, Reason.MANUAL, clock()) for name in "ab")
+    removal = Removal(lifted, clock(), "owner@example.com", "A mistake")
+    for tenant_id in ("t", "other"):
+        store.add(tenant_id, EMAIL, [kept, lifted])
+        store.remove(tenant_id, EMAIL, removal)
+    for _ in range(2):
+        store.erase_tenant("t", EMAIL)
+    for tenant_id, entries, removals in (("t", [], []), ("other", [kept], [removal])):
+        assert store.scan(tenant_id, EMAIL, limit=9) == entries
+        assert store.find(tenant_id, EMAIL, [kept.address]).get(kept.address, []) == entries
+        assert store.removals(tenant_id, EMAIL, limit=9) == removals
+        assert store.removals(tenant_id, EMAIL, address=lifted.address, limit=9) == removals
+
+
 def test_a_scan_continues_within_an_address_and_filters(ledger_ports, clock):
     entries = [
         Suppression(address, EVERYTHING, reason, clock())

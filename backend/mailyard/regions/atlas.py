@@ -112,5 +112,13 @@ class Atlas:
             )
 
 
+def give_up_seat(leases: Leases, database: Database, tenant_id: str) -> None:
+    """Of a deleted tenant. The copy goes first, or the seat would count as lost and be put back."""
+    with database.write() as connection:
+        connection.execute(seats.delete().filter_by(name=tenant_id))
+    if holding := leases.holdings(_PREFIX).get(tenant_id):
+        leases.release(_PREFIX + tenant_id, holding.holder)
+
+
 def _seat(name: str, holding: Holding) -> Seat:
     return Seat(name, json.decode(holding.holder, type=Placement), holding.token)

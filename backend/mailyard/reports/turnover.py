@@ -51,6 +51,9 @@ class CountedSuppressions:
             self._follow(tenant_id, [removal.suppression.address])
         return removed
 
+    def erase_tenant(self, tenant_id: str, channel: str) -> None:
+        self._suppressions.erase_tenant(tenant_id, channel)
+
     def find(self, tenant_id: str, channel: str, addresses: Collection[str]) -> dict[str, list[Suppression]]:
         return self._suppressions.find(tenant_id, channel, addresses)
 

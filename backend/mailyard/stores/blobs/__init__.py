@@ -69,6 +69,9 @@ class Blobs(Protocol):
     def unpin(self, tenant_id: str, digest: str, *, pin: str) -> None:
         """Safe to repeat."""
 
+    def erase_tenant(self, tenant_id: str) -> None:
+        """Drop every pin of its blobs. Safe to repeat."""
+
     def sweep(self) -> None:
         """Free the room of what has lost its last pin, or never got its first."""
 

@@ -115,6 +115,23 @@ class Catalogue:
                 connection.execute(blobs.delete().filter_by(**this))
                 self._loosen(connection, [Object(*row)], READING_TIME)
 
+    def unpin_all(self, tenant_id: str) -> None:
+        theirs = select(blobs.c.digest).filter_by(tenant_id=tenant_id).order_by(blobs.c.digest).limit(_PAGE)
+        after = ""
+        while True:
+            with self._database.read() as connection:
+                digests = connection.scalars(theirs.where(blobs.c.digest > after)).all()
+            if not digests:
+                return
+            these = blobs.delete().filter_by(tenant_id=tenant_id).where(blobs.c.digest.in_(digests))
+            with self._database.write() as connection:
+                gone = connection.execute(these.returning(blobs.c.key, blobs.c.size)).all()
+                connection.execute(
+                    pins.delete().filter_by(tenant_id=tenant_id).where(pins.c.digest.in_(digests))
+                )
+                self._loosen(connection, [Object(*row) for row in gone], READING_TIME)
+            after = digests[-1]
+
     def pins(self, prefix: str, older_than: timedelta | None) -> Iterator[Pin]:
         query = select(*pins.primary_key).where(pins.c.digest < prefix + "~").order_by(*pins.primary_key)
         if older_than is not None:

@@ -29,7 +29,7 @@ class FileBlobs:
         self._incoming = root / "incoming"
         self._incoming.mkdir(parents=True, exist_ok=True)
         self._durable: set[Path] = set()
-        """The folders above blobs whose own names are known to be synced. They are never removed."""
+        """The folders above blobs whose own names are known to be synced. They go only with a tenant."""
         self.sweep()
 
     def put(self, tenant_id: str, content: BinaryIO, *, pin: str) -> Blob:
@@ -96,6 +96,12 @@ class FileBlobs:
         with disk_failures(), suppress(FileNotFoundError, NotADirectoryError):
             (folder / pin).unlink()
         _remove_if_empty(folder)
+
+    def erase_tenant(self, tenant_id: str) -> None:
+        with disk_failures():
+            while (folder := self._root / tenant_id).exists():
+                with suppress(FileNotFoundError):  # Someone else has dropped a pin meanwhile.
+                    shutil.rmtree(folder)
 
     def sweep(self) -> None:
         sweep_drafts(self._incoming)

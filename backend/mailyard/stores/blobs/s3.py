@@ -89,6 +89,9 @@ class S3Blobs:
     def unpin(self, tenant_id: str, digest: str, *, pin: str) -> None:
         self._catalogue.unpin(Name(digest, tenant_id), pin)
 
+    def erase_tenant(self, tenant_id: str) -> None:
+        self._catalogue.unpin_all(tenant_id)
+
     def sweep(self) -> None:
         deadline = time.monotonic() + _SWEEP_SECONDS
         while time.monotonic() < deadline and (due := self._catalogue.due(200)):

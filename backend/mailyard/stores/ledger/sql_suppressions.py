@@ -12,6 +12,7 @@ from mailyard.stores.ledger.suppressions import Reason, Removal, Suppression
 from mailyard.stores.schema import Instant, Key, from_microseconds, ledger_metadata
 
 _ENTRY = ("tenant_id", "channel", "address", "scope", "reason")
+_ERASE_AT_ONCE = 1000
 
 suppressions = Table(
     "suppressions",
@@ -56,6 +57,15 @@ class SqlSuppressions:
         insert = self._database.insert(suppressions).on_conflict_do_nothing().returning(suppressions.c.reason)
         with self._database.write() as connection:
             return len(connection.execute(insert, [_row(tenant_id, channel, one) for one in ordered]).all())
+
+    def erase_tenant(self, tenant_id: str, channel: str) -> None:
+        for table, column in ((suppressions, suppressions.c.address), (removals, removals.c.id)):
+            theirs = (table.c.tenant_id == tenant_id) & (table.c.channel == channel)
+            some = select(column).where(theirs).limit(_ERASE_AT_ONCE)
+            while True:
+                with self._database.write() as connection:
+                    if not connection.execute(table.delete().where(theirs, column.in_(some))).rowcount:
+                        break
 
     def find(self, tenant_id: str, channel: str, addresses: Collection[str]) -> dict[str, list[Suppression]]:
         found: dict[str, list[Suppression]] = {}

@@ -57,6 +57,9 @@ class Suppressions(Protocol):
     def add(self, tenant_id: str, channel: str, entries: Sequence[Suppression]) -> int:
         """An entry that exists keeps its first time and source. Gives the number of new ones."""
 
+    def erase_tenant(self, tenant_id: str, channel: str) -> None:
+        """Drop all its entries and removals, with no record. Safe to repeat."""
+
     def find(self, tenant_id: str, channel: str, addresses: Collection[str]) -> dict[str, list[Suppression]]:
         """The entries of up to a few thousand addresses. An address with none is left out."""
 

@@ -17,6 +17,7 @@ from mailyard.stores.ledger.suppressions import Reason, Suppression
 _SHARDS = 32
 _ADD_AT_ONCE = 100
 _ADD = "INSERT INTO suppressed_addresses (tenant_id, channel, reason, shard, address) VALUES (?, ?, ?, ?, ?)"
+_ERASE = "DELETE FROM suppressed_addresses WHERE tenant_id = ? AND channel = ? AND reason = ? AND shard = ?"
 _FROM = """
     SELECT address FROM suppressed_addresses
     WHERE tenant_id = ? AND channel = ? AND reason = ? AND shard = ?
@@ -36,6 +37,13 @@ class AddressIndex:
             Batch(inserts[start : start + _ADD_AT_ONCE])
             for inserts in shards.values()
             for start in range(0, len(inserts), _ADD_AT_ONCE)
+        )
+
+    def erase(self, tenant_id: str, channel: str) -> None:
+        self._keyspace.run_all(
+            Statement(_ERASE, (tenant_id, channel, reason.value, shard))
+            for reason in Reason
+            for shard in range(_SHARDS)
         )
 
     def between(

@@ -18,6 +18,9 @@ _ADD = """
     VALUES (?, ?, ?, ?, ?, ?)"""
 _RETRACT = f"DELETE FROM suppression_removals WHERE {_SHELF} AND removed_at = ? AND id = ?"
 _NEWEST = f"SELECT body FROM suppression_removals WHERE {_SHELF} AND removed_at < ? LIMIT ?"
+_WHOLE = f"SELECT body FROM suppression_removals WHERE {_SHELF}"
+_CLEAR = f"DELETE FROM suppression_removals WHERE {_SHELF}"
+_CLEAR_DAYS = "DELETE FROM removal_days WHERE tenant_id = ? AND channel = ?"
 _ADD_DAY = "INSERT INTO removal_days (tenant_id, channel, day) VALUES (?, ?, ?)"
 _DAYS = "SELECT day FROM removal_days WHERE tenant_id = ? AND channel = ? AND day <= ?"
 
@@ -39,6 +42,17 @@ class RemovalLog:
         self._keyspace.run_all(
             Statement(_RETRACT, (tenant_id, channel, shelf, at, record)) for shelf in _shelves(removal)
         )
+
+    def erase(self, tenant_id: str, channel: str) -> None:
+        """A day's shelf names its addresses' shelves, so it goes after them."""
+        for day in self._keyspace.run(Statement(_DAYS, (tenant_id, channel, _NEVER))):
+            shelf = (tenant_id, channel, f"day {day.day}")
+            self._keyspace.run_all(
+                Statement(_CLEAR, (tenant_id, channel, _shelves(json.decode(row.body, type=Removal))[1]))
+                for row in self._keyspace.stream(Statement(_WHOLE, shelf))
+            )
+            self._keyspace.run(Statement(_CLEAR, shelf))
+        self._keyspace.run(Statement(_CLEAR_DAYS, (tenant_id, channel)))
 
     def newest(
         self, tenant_id: str, channel: str, address: str | None, before: datetime | None, limit: int

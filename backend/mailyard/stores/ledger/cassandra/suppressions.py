@@ -18,6 +18,7 @@ from mailyard.stores.ledger.suppressions import Reason, Removal, Suppression
 # One request names many partitions: a request each would cost us more than signing the message does.
 _FIND = "SELECT address, body FROM suppressions WHERE tenant_id = ? AND channel = ? AND address IN ?"
 _FIND_AT_ONCE = 100
+_ERASE_AT_ONCE = 500
 
 
 class _Stop(Struct, frozen=True):
@@ -52,6 +53,14 @@ class CassandraSuppressions:
         self._rows.change(changes)
         olds = [(one.edit, one.before.value) for one in changes if one.written and one.before]
         return sum(len(edit(old) or ()) - len(old or ()) for edit, old in olds)
+
+    def erase_tenant(self, tenant_id: str, channel: str) -> None:
+        """The index goes last, since it is the only list of the rows."""
+        addresses = self._index.between(tenant_id, channel, "", "\U0010ffff", None, expected=_ERASE_AT_ONCE)
+        while some := list(islice(addresses, _ERASE_AT_ONCE)):
+            self._rows.change(Change[_Stops]((tenant_id, channel, one), lambda _: None) for one in some)
+        self._removals.erase(tenant_id, channel)
+        self._index.erase(tenant_id, channel)
 
     def find(self, tenant_id: str, channel: str, addresses: Collection[str]) -> dict[str, list[Suppression]]:
         distinct = list(set(addresses))
