@@ -1,20 +1,27 @@
 """Dashboard sessions. Each is one person in one of their workspaces."""
 
+from contextlib import suppress
 from dataclasses import dataclass
-from datetime import timedelta
+from datetime import datetime, timedelta
 
-from sqlalchemy import Connection, select
+from sqlalchemy import ColumnElement, Connection, select
 
+from mailyard.accounts.audit.actors import Actor, ActorKind, acting, current
+from mailyard.accounts.audit.log import AuditLog
+from mailyard.accounts.factors.tables import factors
 from mailyard.accounts.tables import links, memberships, sessions, tenants, users
 from mailyard.accounts.tenants import Tenant
 from mailyard.accounts.tokens import digest, new_token
 from mailyard.clock import Clock
-from mailyard.errors import NotFound
+from mailyard.errors import NotFound, Unavailable
 from mailyard.stores.database import Database
 
 LIFETIME = timedelta(days=30)
 PASSWORD_RESET = timedelta(hours=1)
 """How long after a sign-in link a new password can be set without the old one."""
+CODE_WAIT = timedelta(minutes=10)
+"""How long after the first step of a sign-in its code can be given."""
+SEEN_STEP = timedelta(minutes=5)  # A durable write per page would cost more than most pages do.
 
 
 @dataclass(frozen=True, slots=True)
@@ -26,16 +33,38 @@ class Session:
     workspaces: tuple[Tenant, ...]
     has_password: bool
     may_reset_password: bool
+    created_at: datetime
+
+    @property
+    def actor(self) -> Actor:
+        return Actor(ActorKind.PERSON, self.user_id, self.email)
 
 
 class Sessions:
     def __init__(self, database: Database, clock: Clock) -> None:
         self._database = database
         self._clock = clock
+        self._audit = AuditLog(database, clock)
 
-    def insert(self, connection: Connection, user_id: str, *, by_link: bool = False) -> str:
-        """Open a session in the workspace that the person last chose, and give its token."""
+    def open(self, user_id: str, *, way: str, tenant_id: str | None = None) -> str:
+        with self._database.write() as connection:
+            return self.insert(connection, user_id, way=way, tenant_id=tenant_id)
+
+    def insert(
+        self,
+        connection: Connection,
+        user_id: str,
+        *,
+        way: str = "link",
+        tenant_id: str | None = None,
+        by_link: bool = False,
+    ) -> str:
+        """Every way of signing in ends here. Gives a session's token, by default in the workspace last chosen.
+
+        If the person has a second factor, the session opens nothing until `admit` has replaced it.
+        """
         token, now = new_token(), self._clock()
+        guarded = connection.scalar(select(factors.c.holder_id).filter_by(holder_id=user_id)) is not None
         last_chosen = (
             select(memberships.c.tenant_id)
             .where(memberships.c.user_id == user_id)
@@ -46,13 +75,38 @@ class Sessions:
             sessions.insert().values(
                 digest=digest(token),
                 user_id=user_id,
-                tenant_id=last_chosen.scalar_subquery(),
+                tenant_id=tenant_id or last_chosen.scalar_subquery(),
                 by_link=by_link,
                 created_at=now,
-                expires_at=now + LIFETIME,
+                expires_at=now + (CODE_WAIT if guarded else LIFETIME),
+                awaits_code_after=way if guarded else None,
+                user_agent=current().user_agent,
+                ip=current().ip,
+                seen_at=now,
             )
         )
+        if not guarded:
+            self._record_sign_in(connection, user_id, way=way)
         return token
+
+    def awaiting(self, token: str) -> str | None:
+        """The id of the person whose code this session awaits."""
+        with self._database.read() as connection:
+            user_id: str | None = connection.scalar(select(sessions.c.user_id).where(self._awaits(token)))
+        return user_id
+
+    def admit(self, token: str, second_factor: str) -> str:
+        """Its code was right. Gives a new token, so that the first step's never opens anything."""
+        fresh = new_token()
+        opened = {"digest": digest(fresh), "awaits_code_after": None, "expires_at": self._clock() + LIFETIME}
+        with self._database.write() as connection:
+            row = connection.execute(select(sessions).where(self._awaits(token)).with_for_update()).first()
+            if row is None:
+                raise NotFound("sign-in")
+            connection.execute(sessions.update().filter_by(digest=row.digest).values(opened))
+            way = row.awaits_code_after
+            self._record_sign_in(connection, row.user_id, way=way, second_factor=second_factor)
+        return fresh
 
     def find(self, token: str) -> Session | None:
         now = self._clock()
@@ -60,6 +114,7 @@ class Sessions:
             select(sessions, users.c.email, users.c.password_hash)
             .join(users)
             .where(sessions.c.digest == digest(token), sessions.c.expires_at > now)
+            .where(sessions.c.awaits_code_after.is_(None))
         )
         with self._database.read() as connection:
             row = connection.execute(live).first()
@@ -74,7 +129,11 @@ class Sessions:
             return None
         has_password = row.password_hash is not None
         may_reset = not has_password or (row.by_link and now < row.created_at + PASSWORD_RESET)
-        return Session(row.digest, row.user_id, row.email, tenant, workspaces, has_password, may_reset)
+        if row.seen_at is None or now - row.seen_at >= SEEN_STEP:
+            self._note_seen(row.digest)
+        return Session(
+            row.digest, row.user_id, row.email, tenant, workspaces, has_password, may_reset, row.created_at
+        )
 
     def switch(self, session: Session, tenant_id: str) -> None:
         theirs = (memberships.c.user_id == session.user_id) & (memberships.c.tenant_id == tenant_id)
@@ -97,3 +156,18 @@ class Sessions:
         with self._database.write() as connection:
             connection.execute(sessions.delete().where(sessions.c.expires_at <= now))
             connection.execute(links.delete().where(links.c.expires_at <= now))
+
+    def _awaits(self, token: str) -> ColumnElement[bool]:
+        live = (sessions.c.digest == digest(token)) & (sessions.c.expires_at > self._clock())
+        return live & sessions.c.awaits_code_after.is_not(None)
+
+    def _note_seen(self, session_digest: str) -> None:
+        origin = current()
+        seen = {"seen_at": self._clock(), "ip": origin.ip, "user_agent": origin.user_agent}
+        with suppress(Unavailable), self._database.write() as connection:
+            connection.execute(sessions.update().filter_by(digest=session_digest).values(seen))
+
+    def _record_sign_in(self, connection: Connection, user_id: str, **details: str) -> None:
+        email = connection.scalar(select(users.c.email).filter_by(id=user_id))
+        with acting(Actor(ActorKind.PERSON, user_id, email)):
+            self._audit.record_for_person(connection, user_id, "sign_in.succeeded", to="dashboard", **details)

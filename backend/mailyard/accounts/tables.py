@@ -37,6 +37,10 @@ sessions = Table(
     Column("by_link", Boolean, nullable=False),
     Column("created_at", Instant, nullable=False),
     Column("expires_at", Instant, nullable=False, index=True),
+    Column("awaits_code_after", Key),  # The way in, until the second factor is given. It opens nothing yet.
+    Column("user_agent", Text),
+    Column("ip", Key),
+    Column("seen_at", Instant),
 )
 
 links = Table(

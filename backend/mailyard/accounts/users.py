@@ -27,7 +27,7 @@ class Users:
             )
             with self._database.write() as connection:
                 if user_id := connection.execute(unchanged.with_for_update()).scalar():
-                    return self._sessions.insert(connection, user_id)
+                    return self._sessions.insert(connection, user_id, way="password")
         raise Invalid("The email address or the password is wrong.")
 
     def change_password(self, session: Session, current: str, new: str, client: Client = None) -> None:

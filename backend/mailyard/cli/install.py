@@ -3,6 +3,7 @@
 from collections.abc import Iterator
 from contextlib import closing, contextmanager
 
+from mailyard.accounts.audit.actors import COMMAND_LINE, acting
 from mailyard.settings import Settings, load_settings
 from mailyard.stores.folder import holding
 from mailyard.yard import Yard
@@ -13,6 +14,6 @@ from mailyard_workers.logs import configure_logs
 def migrated_yard(settings: Settings | None = None) -> Iterator[Yard]:
     settings = settings or load_settings()
     configure_logs(settings.log_level)
-    with holding(settings.data_dir), closing(Yard(settings)) as yard:
+    with holding(settings.data_dir), closing(Yard(settings)) as yard, acting(COMMAND_LINE):
         yard.stores.migrate()
         yield yard

@@ -27,6 +27,7 @@ from mailyard.http import (
 )
 from mailyard.http.failures import failure_of
 from mailyard.http.headers import add_security_headers
+from mailyard.http.origins import with_origin
 from mailyard.http.request import YardRequest
 from mailyard.http.rest import openapi
 from mailyard.http.rest.gate import api_router
@@ -63,6 +64,7 @@ def create_app(yard: Yard) -> Litestar:
         ],
         state=State({"yard": yard}),
         request_class=YardRequest,
+        middleware=[with_origin],
         plugins=[PydanticPlugin(prefer_alias=True)],
         exception_handlers={Exception: _answer},
         after_exception=[_log_socket_failure],

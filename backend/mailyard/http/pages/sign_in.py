@@ -3,9 +3,9 @@
 from litestar.params import FromPath
 
 from mailyard.accounts.passwords import MIN_LENGTH
-from mailyard.accounts.sessions import LIFETIME
 from mailyard.http.site import Html, PageRequest, get, post
-from mailyard.http.site.request import SESSION_COOKIE, local_path
+from mailyard.http.site.entering import enter
+from mailyard.http.site.request import local_path
 
 
 @get("/sign-in")
@@ -20,7 +20,7 @@ def sign_in(request: PageRequest) -> Html:
     fields = request.fields
     with request.on_refusal(_sign_in_page):
         token = request.yard.users.sign_in(fields["email"], fields["password"], request.client_address)
-    return _enter(request, token, local_path(fields["next"]))
+    return enter(request, token, local_path(fields["next"]))
 
 
 @get("/sign-in/{token:str}")
@@ -32,7 +32,7 @@ def link_button(request: PageRequest, token: FromPath[str]) -> Html:
 @post("/sign-in/{token:str}")
 def redeem_link(request: PageRequest, token: FromPath[str]) -> Html:
     session = request.yard.sign_in_links.redeem(token)
-    return _enter(request, session, local_path(request.fields["next"]))
+    return enter(request, session, local_path(request.fields["next"]))
 
 
 @get("/setup/{token:str}")
@@ -47,7 +47,7 @@ def set_up(request: PageRequest, token: FromPath[str]) -> Html:
         session = request.yard.sign_in_links.set_up(
             token, fields["name"], fields["email"], fields["password"], request.yard.warm_up.enrol
         )
-    return _enter(request, session, "/")
+    return enter(request, session, "/")
 
 
 def _sign_in_page(request: PageRequest) -> Html:
@@ -58,13 +58,6 @@ def _sign_in_page(request: PageRequest) -> Html:
 def _set_up_page(request: PageRequest, token: str) -> Html:
     request.yard.sign_in_links.check_set_up(token)
     return request.render("account/set_up.html", min_length=MIN_LENGTH)
-
-
-def _enter(request: PageRequest, token: str, path: str) -> Html:
-    if request.signed_in:
-        request.yard.sessions.end(request.cookies[SESSION_COOKIE])
-    request.new_cookies += (request.cookie(SESSION_COOKIE, token, seconds=int(LIFETIME.total_seconds())),)
-    return request.redirect(path)
 
 
 ROUTES = [sign_in_form, sign_in, link_button, redeem_link, set_up_form, set_up]

@@ -9,6 +9,7 @@ from litestar.concurrency import sync_to_thread
 from litestar.exceptions import ClientException, PermissionDeniedException
 
 from mailyard.accounts.api_keys import ApiKey
+from mailyard.accounts.audit.actors import Actor, ActorKind, identify
 from mailyard.accounts.scopes import covers
 from mailyard.errors import Invalid, TooLarge
 from mailyard.http.request import NUL_REFUSED, YardRequest
@@ -68,6 +69,7 @@ class ApiRequest(RestRequest):
     async def admit(self) -> None:
         self.key = await sync_to_thread(self._counted_key)
         self.caller = self.tenant_id
+        identify(Actor(ActorKind.API_KEY, self.key.id, self.key.name))
         scope = self.route_handler.opt["scope"]
         if not covers(self.key.scopes, scope):
             raise PermissionDeniedException(f"This API key lacks the scope {scope}.")

@@ -11,6 +11,7 @@ from litestar.enums import RequestEncodingType
 from litestar.exceptions import ClientException, PermissionDeniedException
 from litestar.types import BeforeRequestHookHandler, ControllerRouterHandler
 
+from mailyard.accounts.audit.actors import identify
 from mailyard.accounts.tokens import digest, new_token
 from mailyard.errors import Invalid
 from mailyard.http.request import NUL_REFUSED
@@ -118,6 +119,8 @@ def _url_encoded(body: bytes) -> Fields:
 async def _find_session(request: PageRequest) -> None:
     if token := request.cookies.get(SESSION_COOKIE):
         request.state.session = await sync_to_thread(request.yard.sessions.find, token)
+    if request.signed_in:
+        identify(request.signed_in.actor)
 
 
 def _check_csrf(request: PageRequest) -> None:
