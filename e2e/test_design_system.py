@@ -7,6 +7,7 @@ from mailyard.errors import Conflict, Invalid
 from mailyard.http.app import create_app
 from mailyard.http.site import Html, PageRequest, get, mail_frame, post
 from mailyard.http.site.gate import page_routers
+from mailyard.http.site.permissions import ANY_MEMBER, needing
 from mailyard.http.site.templates import templates
 from tests.support.browser import assert_accessible
 
@@ -76,7 +77,7 @@ def mail(request: PageRequest) -> Html:
 @pytest.fixture
 def app(yard):
     app = create_app(yard)
-    app.register(page_routers([gallery, refuse_title, fail, mail], [], [])[0])
+    app.register(page_routers(needing(ANY_MEMBER, [gallery, refuse_title, fail, mail]), [], [])[0])
     return app
 
 

@@ -22,6 +22,10 @@ class Conflict(Refusal):
     """The input is fine, but not in the present state."""
 
 
+class Forbidden(Refusal):
+    """The caller's role or key does not reach that far."""
+
+
 class NotFound(Refusal):
     """There is no such thing, or it is another tenant's."""
 

@@ -63,10 +63,44 @@ def upgrade() -> None:
         batch_op.create_index(batch_op.f("ix_system_letters_created_at"), ["created_at"], unique=False)
         batch_op.create_index(batch_op.f("ix_system_letters_recipient"), ["recipient"], unique=False)
 
+    op.create_table(
+        "invitations",
+        sa.Column("id", schema.Key(), nullable=False),
+        sa.Column("tenant_id", schema.Key(), nullable=False),
+        sa.Column("email", schema.Key(), nullable=False),
+        sa.Column("role", schema.Key(), nullable=False),
+        sa.Column("mailbox_id", schema.Key(), nullable=True),
+        sa.Column("digest", schema.Key(), nullable=False),
+        sa.Column("invited_by", schema.Key(), nullable=True),
+        sa.Column("created_at", schema.Instant(), nullable=False),
+        sa.Column("sent_at", schema.Instant(), nullable=False),
+        sa.Column("expires_at", schema.Instant(), nullable=False),
+        sa.ForeignKeyConstraint(["tenant_id"], ["tenants.id"], name=op.f("fk_invitations_tenant_id")),
+        sa.PrimaryKeyConstraint("id", name=op.f("pk_invitations")),
+        sa.UniqueConstraint("digest", name=op.f("uq_invitations_digest")),
+    )
+    with op.batch_alter_table("invitations", schema=None) as batch_op:
+        batch_op.create_index(batch_op.f("ix_invitations_email"), ["email"], unique=False)
+        batch_op.create_index(
+            batch_op.f("ix_invitations_tenant_id_email"), ["tenant_id", "email"], unique=True
+        )
+
+    with op.batch_alter_table("api_keys", schema=None) as batch_op:
+        batch_op.add_column(sa.Column("made_by", schema.Key(), nullable=True))
+
     with op.batch_alter_table("sessions", schema=None) as batch_op:
         batch_op.add_column(sa.Column("awaits_code_after", schema.Key(), nullable=True))
         batch_op.add_column(sa.Column("user_agent", sa.Text(), nullable=True))
         batch_op.add_column(sa.Column("ip", schema.Key(), nullable=True))
         batch_op.add_column(sa.Column("seen_at", schema.Instant(), nullable=True))
+        batch_op.alter_column("tenant_id", existing_type=sa.TEXT(), nullable=True)
+
+    with op.batch_alter_table("tenant_users", schema=None) as batch_op:
+        batch_op.add_column(sa.Column("joined_at", schema.Instant(), nullable=True))
+        batch_op.add_column(sa.Column("mailbox_id", schema.Key(), nullable=True))
+        batch_op.create_index(batch_op.f("ix_tenant_users_mailbox_id"), ["mailbox_id"], unique=True)
+        batch_op.create_index(
+            batch_op.f("ix_tenant_users_tenant_id_user_id"), ["tenant_id", "user_id"], unique=False
+        )
 
     # ### end Alembic commands ###

@@ -9,11 +9,12 @@ from datetime import datetime, timedelta
 from sqlalchemy import bindparam, func, literal, select
 
 from mailyard.accounts.names import checked_name
-from mailyard.accounts.scopes import ALL_SCOPES, Scope
+from mailyard.accounts.scopes import ALL_SCOPES, Scope, within
+from mailyard.accounts.sessions import Session
 from mailyard.accounts.tables import api_keys
 from mailyard.accounts.tokens import digest
 from mailyard.clock import Clock
-from mailyard.errors import Invalid, NotFound, Unavailable
+from mailyard.errors import Forbidden, Invalid, NotFound, Unavailable
 from mailyard.ids import new_id
 from mailyard.stores.database import Database
 
@@ -32,6 +33,7 @@ class ApiKey:
     created_at: datetime
     last_used_at: datetime | None = None
     revoked_at: datetime | None = None
+    made_by: str | None = None
 
 
 @dataclass(frozen=True, slots=True)
@@ -49,15 +51,22 @@ class ApiKeys:
         self._database = database
         self._clock = clock
 
-    def issue(self, tenant_id: str, name: str, scopes: Collection[str] = ALL_SCOPES) -> IssuedKey:
+    def issue(
+        self, tenant_id: str, name: str, scopes: Collection[str] = ALL_SCOPES, by: Session | None = None
+    ) -> IssuedKey:
+        """A member's key can do no more than the member."""
+        name, scopes = checked_name(name), _checked(scopes)
+        if by and not within(scopes, by.scopes):
+            raise Forbidden("A key cannot have more access than your own role.", field="scopes")
         secret = SECRET_START + secrets.token_hex(32)  # Hex, so that a double click selects all of it.
         new = api_keys.insert().values(
             id=new_id("key"),
             tenant_id=tenant_id,
-            name=checked_name(name),
+            name=name,
             digest=digest(secret),
             prefix=secret[:_PREFIX_LENGTH],
-            scopes=_checked(scopes),
+            scopes=scopes,
+            made_by=by.user_id if by else None,
             created_at=self._clock(),
         )
         with self._database.write() as connection:

@@ -9,6 +9,8 @@ from sqlalchemy import ColumnElement, Connection, select
 from mailyard.accounts.audit.actors import Actor, ActorKind, acting, current
 from mailyard.accounts.audit.log import AuditLog
 from mailyard.accounts.factors.tables import factors
+from mailyard.accounts.roles import Role
+from mailyard.accounts.scopes import Scope
 from mailyard.accounts.tables import links, memberships, sessions, tenants, users
 from mailyard.accounts.tenants import Tenant
 from mailyard.accounts.tokens import digest, new_token
@@ -29,7 +31,10 @@ class Session:
     digest: str
     user_id: str
     email: str
-    tenant: Tenant
+    workspace: Tenant | None
+    """None, as is the role, for a person who belongs to none."""
+    role: Role | None
+    mailbox_id: str | None
     workspaces: tuple[Tenant, ...]
     has_password: bool
     may_reset_password: bool
@@ -38,6 +43,16 @@ class Session:
     @property
     def actor(self) -> Actor:
         return Actor(ActorKind.PERSON, self.user_id, self.email)
+
+    @property
+    def tenant(self) -> Tenant:
+        if self.workspace is None:
+            raise NotFound("workspace")
+        return self.workspace
+
+    @property
+    def scopes(self) -> frozenset[Scope]:
+        return self.role.scopes if self.role else frozenset()
 
 
 class Sessions:
@@ -120,19 +135,29 @@ class Sessions:
             row = connection.execute(live).first()
             if row is None:
                 return None
-            theirs = select(tenants).join(memberships).where(memberships.c.user_id == row.user_id)
-            workspaces = tuple(
-                Tenant(*tenant) for tenant in connection.execute(theirs.order_by(tenants.c.id))
-            )
-        tenant = next((tenant for tenant in workspaces if tenant.id == row.tenant_id), None)
-        if tenant is None:
+            theirs = select(tenants, memberships.c.role, memberships.c.mailbox_id).join(memberships)
+            seats = connection.execute(
+                theirs.where(memberships.c.user_id == row.user_id).order_by(tenants.c.id)
+            ).all()
+        workspaces = {seat.id: Tenant(seat.id, seat.name, seat.created_at) for seat in seats}
+        seat = next((seat for seat in seats if row.tenant_id in (seat.id, None)), None)
+        if seat is None and row.tenant_id is not None:
             return None
         has_password = row.password_hash is not None
         may_reset = not has_password or (row.by_link and now < row.created_at + PASSWORD_RESET)
         if row.seen_at is None or now - row.seen_at >= SEEN_STEP:
             self._note_seen(row.digest)
         return Session(
-            row.digest, row.user_id, row.email, tenant, workspaces, has_password, may_reset, row.created_at
+            row.digest,
+            row.user_id,
+            row.email,
+            workspaces[seat.id] if seat else None,
+            Role(seat.role) if seat else None,
+            seat.mailbox_id if seat else None,
+            tuple(workspaces.values()),
+            has_password,
+            may_reset,
+            row.created_at,
         )
 
     def switch(self, session: Session, tenant_id: str) -> None:

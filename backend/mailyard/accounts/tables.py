@@ -26,6 +26,10 @@ memberships = Table(
     Column("tenant_id", Key, ForeignKey("tenants.id"), primary_key=True),
     Column("role", Key, nullable=False),
     Column("chosen_at", Instant),
+    Column("joined_at", Instant),  # Null for whoever made the workspace.
+    Column("mailbox_id", Key),
+    Index(None, "tenant_id", "user_id"),
+    Index(None, "mailbox_id", unique=True),
 )
 
 sessions = Table(
@@ -33,7 +37,7 @@ sessions = Table(
     metadata,
     Column("digest", Key, primary_key=True),
     Column("user_id", Key, ForeignKey("users.id"), nullable=False, index=True),
-    Column("tenant_id", Key, ForeignKey("tenants.id"), nullable=False),
+    Column("tenant_id", Key, ForeignKey("tenants.id")),  # Null while the person has no workspace.
     Column("by_link", Boolean, nullable=False),
     Column("created_at", Instant, nullable=False),
     Column("expires_at", Instant, nullable=False, index=True),
@@ -63,5 +67,22 @@ api_keys = Table(
     Column("created_at", Instant, nullable=False),
     Column("last_used_at", Instant),
     Column("revoked_at", Instant),
+    Column("made_by", Key),  # A user's id. Null for the operator's keys.
     Index(None, "tenant_id", "id"),
+)
+
+invitations = Table(
+    "invitations",
+    metadata,
+    Column("id", Key, primary_key=True),
+    Column("tenant_id", Key, ForeignKey("tenants.id"), nullable=False),
+    Column("email", Key, nullable=False, index=True),
+    Column("role", Key, nullable=False),
+    Column("mailbox_id", Key),
+    Column("digest", Key, nullable=False, unique=True),
+    Column("invited_by", Key),  # A user's id. Null if one of the operator's keys made it.
+    Column("created_at", Instant, nullable=False),
+    Column("sent_at", Instant, nullable=False),
+    Column("expires_at", Instant, nullable=False),
+    Index(None, "tenant_id", "email", unique=True),
 )

@@ -7,13 +7,13 @@ from sqlalchemy import Connection, func, select
 
 from mailyard.accounts.names import checked_email, checked_name
 from mailyard.accounts.passwords import hash_password
+from mailyard.accounts.roles import Role
+from mailyard.accounts.scopes import Scope
 from mailyard.accounts.tables import memberships, tenants, users
 from mailyard.clock import Clock
 from mailyard.errors import NotFound
 from mailyard.ids import new_id
 from mailyard.stores.database import Database
-
-OWNER = "owner"
 
 
 @dataclass(frozen=True, slots=True)
@@ -59,7 +59,7 @@ class Tenants:
         kept = {"password_hash": func.coalesce(users.c.password_hash, owner.excluded.password_hash)}
         owner = owner.on_conflict_do_update(index_elements=["email"], set_=kept)
         user_id = connection.execute(owner.returning(users.c.id)).scalar_one()
-        connection.execute(memberships.insert().values(user_id=user_id, tenant_id=tenant.id, role=OWNER))
+        connection.execute(memberships.insert().values(user_id=user_id, tenant_id=tenant.id, role=Role.OWNER))
         return tenant, user_id
 
     def get(self, tenant_id: str) -> Tenant:
@@ -79,6 +79,13 @@ class Tenants:
     def all(self) -> list[Tenant]:
         with self._database.read() as connection:
             return [Tenant(*row) for row in connection.execute(select(tenants).order_by(tenants.c.id))]
+
+    def who_may(self, tenant_id: str, scope: Scope) -> list[str]:
+        """The addresses of the members whose role has this scope."""
+        able = memberships.c.role.in_([role for role in Role if role.may(scope)])
+        theirs = select(users.c.email).join(memberships).where(memberships.c.tenant_id == tenant_id, able)
+        with self._database.read() as connection:
+            return list(connection.execute(theirs.order_by(users.c.id)).scalars())
 
     def any(self) -> bool:
         with self._database.read() as connection:

@@ -10,7 +10,7 @@ from litestar.exceptions import HTTPException, ValidationException
 
 from mailyard.accounts.limits import TooMany
 from mailyard.accounts.links import SpentLink
-from mailyard.errors import Conflict, Misconfigured, NotFound, Refusal, TooLarge, Unavailable
+from mailyard.errors import Conflict, Forbidden, Misconfigured, NotFound, Refusal, TooLarge, Unavailable
 from mailyard.http.request import Malformed, YardRequest
 from mailyard.mailboxes.access.downloads import ExpiredDownload
 from mailyard.mailboxes.reader import Resync
@@ -20,6 +20,7 @@ log = structlog.get_logger()
 MAX_FAULTS = 20
 _STATUSES = {
     Malformed: 400,
+    Forbidden: 403,
     NotFound: 404,
     Conflict: 409,
     SpentLink: 410,

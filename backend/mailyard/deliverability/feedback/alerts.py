@@ -6,8 +6,8 @@ from html import escape
 import structlog
 from sqlalchemy import select
 
+from mailyard.accounts.roles import Role
 from mailyard.accounts.tables import memberships, users
-from mailyard.accounts.tenants import OWNER
 from mailyard.campaigns.guard import Level, RunGuard, Untold
 from mailyard.campaigns.runs import Runs
 from mailyard.delivery.letters import Letters
@@ -46,7 +46,7 @@ class Alerts:
             paragraphs.append("Nothing more is sent until you resume it.")
         url = f"{self._base_url}/campaigns/{run.campaign_id}?run={run.id}"
         html = "".join(f"<p>{escape(one)}</p>" for one in paragraphs) + f'<p><a href="{url}">{url}</a></p>'
-        owners = select(users.c.email).join(memberships).filter_by(tenant_id=run.tenant_id, role=OWNER)
+        owners = select(users.c.email).join(memberships).filter_by(tenant_id=run.tenant_id, role=Role.OWNER)
         with self._database.read() as connection:
             addresses = connection.scalars(owners).all()
         for address in addresses:

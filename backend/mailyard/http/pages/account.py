@@ -1,7 +1,7 @@
 """The signed-in person's password and workspaces."""
 
 from mailyard.accounts.passwords import MIN_LENGTH
-from mailyard.http.site import Html, PageRequest, get, post
+from mailyard.http.site import Html, PageRequest, Scope, get, post
 from mailyard.http.site.request import SESSION_COOKIE
 
 
@@ -18,7 +18,7 @@ def change_password(request: PageRequest) -> Html:
     return request.redirect("/account", "Password saved. You are signed out everywhere else.")
 
 
-@post("/account/workspace")
+@post("/account/workspace", scope=Scope.WORKSPACE_WRITE)
 def rename_workspace(request: PageRequest) -> Html:
     with request.on_refusal(_account_page):
         request.yard.tenants.rename(request.tenant_id, request.fields["name"])

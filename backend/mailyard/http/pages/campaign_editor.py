@@ -16,7 +16,7 @@ from mailyard.http.pages.campaign_timing import DAYS, WEEKDAYS, Timing
 from mailyard.http.pages.campaigns import template_of
 from mailyard.http.pages.template_proofs import default_sender
 from mailyard.http.pages.tracking import with_tracking
-from mailyard.http.site import Html, PageRequest, get, post
+from mailyard.http.site import Html, PageRequest, Scope, get, post
 from mailyard.http.site.forms import Fields
 from mailyard.ids import new_id
 from mailyard.mail.addresses import NamedAddress
@@ -27,7 +27,7 @@ _MINUTE = timedelta(minutes=1)
 _FIRES_SHOWN = 3
 
 
-@get("/campaigns/new")
+@get("/campaigns/new", scope=Scope.CAMPAIGNS_WRITE)
 def new_campaign(request: PageRequest) -> Html:
     return _editor(request)
 
@@ -48,7 +48,7 @@ def create_campaign(request: PageRequest) -> Html:
     return _saved(request, made)
 
 
-@get("/campaigns/{campaign_id:str}/edit")
+@get("/campaigns/{campaign_id:str}/edit", scope=Scope.CAMPAIGNS_WRITE)
 def edit_campaign(request: PageRequest, campaign_id: FromPath[str]) -> Html:
     return _editor(request, campaign_id)
 

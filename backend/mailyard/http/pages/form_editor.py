@@ -8,13 +8,13 @@ from mailyard.audience.imports.cells import tags_cell
 from mailyard.errors import Invalid
 from mailyard.http.pages.contact_table import typed_tags
 from mailyard.http.pages.template_proofs import default_sender
-from mailyard.http.site import Html, PageRequest, get, post
+from mailyard.http.site import Html, PageRequest, Scope, get, post
 from mailyard.http.site.forms import Fields
 from mailyard.signup.definitions import MAX_FIELDS, PARAGRAPHS
 from mailyard.signup.model import Definition, Form, Kind, Question, Wording
 
 
-@get("/forms/new")
+@get("/forms/new", scope=Scope.AUDIENCE_WRITE)
 def new_form(request: PageRequest) -> Html:
     return _editor(request, None)
 
@@ -26,7 +26,7 @@ def create_form(request: PageRequest) -> Html:
     return request.redirect(f"/forms/{form.id}", "Form created. Share its link, or put it on your site.")
 
 
-@get("/forms/{form_id:str}/edit")
+@get("/forms/{form_id:str}/edit", scope=Scope.AUDIENCE_WRITE)
 def edit_form(request: PageRequest, form_id: FromPath[str]) -> Html:
     return _editor(request, request.yard.forms.get(request.tenant_id, form_id))
 

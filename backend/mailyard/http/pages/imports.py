@@ -13,7 +13,7 @@ from mailyard.audience.imports.limits import MAX_UPLOAD, MB
 from mailyard.audience.imports.records import ImportStatus
 from mailyard.errors import Invalid
 from mailyard.http.downloads import stored_csv_download
-from mailyard.http.site import Html, PageRequest, get, post
+from mailyard.http.site import Html, PageRequest, Scope, get, post
 from mailyard.http.site.forms import Fields
 from mailyard.stores.ledger.suppressions import Reason
 
@@ -32,7 +32,7 @@ def imports(request: PageRequest) -> Html:
     return request.render("audience/imports.html", page=page, list_names=_list_names(request))
 
 
-@get("/imports/new")
+@get("/imports/new", scope=Scope.AUDIENCE_WRITE)
 def new_import(request: PageRequest) -> Html:
     return _upload_page(request)
 

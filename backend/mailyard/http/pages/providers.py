@@ -7,7 +7,7 @@ from litestar.params import FromPath
 from mailyard.delivery.providers.kinds import KINDS, LABELS
 from mailyard.delivery.providers.model import Failover, group_of
 from mailyard.errors import Conflict, Invalid, NotFound
-from mailyard.http.site import Html, PageRequest, get, post
+from mailyard.http.site import Html, PageRequest, Scope, get, post
 from mailyard.providers.model import Kind
 
 
@@ -25,7 +25,7 @@ def providers(request: PageRequest) -> Html:
     )
 
 
-@get("/providers/new/{kind:str}")
+@get("/providers/new/{kind:str}", scope=Scope.PROVIDERS_WRITE)
 def new_provider(request: PageRequest, kind: FromPath[str]) -> Html:
     return _new_page(request, kind)
 

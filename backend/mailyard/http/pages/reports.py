@@ -10,7 +10,7 @@ from litestar.response import Stream
 from mailyard.http.downloads import csv_download
 from mailyard.http.pages.campaign_report import TONES
 from mailyard.http.pages.periods import period_of, steps_of, zone_of
-from mailyard.http.site import Html, PageRequest, get
+from mailyard.http.site import Html, PageRequest, Scope, get
 from mailyard.http.site.charts import Balance, Chart, Series, Step, rate
 from mailyard.reports import exports
 from mailyard.reports.campaigns import MAX_COMPARED, Compared
@@ -36,7 +36,7 @@ def export_compared(request: PageRequest) -> Stream:
     return csv_download("campaigns", exports.of_campaigns(read, zone_of(request)))
 
 
-@get("/reports/growth")
+@get("/reports/growth", scope=Scope.AUDIENCE_READ)
 def growth(request: PageRequest) -> Html:
     period = period_of(request)
     lists = request.yard.reports.growth.of(request.tenant_id, period, request.query("list"))
@@ -57,14 +57,14 @@ def growth(request: PageRequest) -> Html:
     )
 
 
-@get("/reports/growth/export")
+@get("/reports/growth/export", scope=Scope.AUDIENCE_READ)
 def export_growth(request: PageRequest) -> Stream:
     period = period_of(request)
     lists = request.yard.reports.growth.of(request.tenant_id, period, request.query("list"))
     return csv_download("list growth", exports.of_growth(lists, period))
 
 
-@get("/contacts/{contact_id:str}/timeline")
+@get("/contacts/{contact_id:str}/timeline", scope=Scope.AUDIENCE_READ)
 def timeline(request: PageRequest, contact_id: FromPath[str]) -> Html:
     contact = request.yard.contacts.get(request.tenant_id, contact_id)
     page = request.yard.reports.timeline.page(request.tenant_id, contact, request.paging(20))

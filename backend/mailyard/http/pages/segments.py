@@ -12,7 +12,7 @@ from mailyard.audience.segments.rules import OPS, TAKES, Condition, Field, Group
 from mailyard.errors import Invalid, NotFound
 from mailyard.http.downloads import csv_download
 from mailyard.http.pages import segment_rules
-from mailyard.http.site import Html, PageRequest, get, post
+from mailyard.http.site import Html, PageRequest, Scope, get, post
 from mailyard.paging import Paging
 
 _CAMPAIGNS_OFFERED = 100
@@ -38,7 +38,7 @@ def segments(request: PageRequest) -> Html:
     return request.render("segments/segments.html", segments=found, summaries=summaries, starts=_STARTS)
 
 
-@get("/segments/new")
+@get("/segments/new", scope=Scope.AUDIENCE_WRITE)
 def new_segment(request: PageRequest) -> Html:
     return _builder(request)
 
@@ -71,7 +71,7 @@ def delete_segment(request: PageRequest, segment_id: FromPath[str]) -> Html:
     return request.redirect("/segments", "Segment deleted. Its people are still under Contacts.")
 
 
-@post("/segments/{segment_id:str}/count")
+@post("/segments/{segment_id:str}/count", scope=Scope.AUDIENCE_READ)
 def count_segment(request: PageRequest, segment_id: FromPath[str]) -> Html:
     """For the row of one that has not been counted."""
     yard, tenant_id = request.yard, request.tenant_id
@@ -95,7 +95,7 @@ def redraw_rules(request: PageRequest) -> Html:
     return request.render("segments/rules.html", added=add, removed=remove, **_menus(request, rules))
 
 
-@post("/segments/matches")
+@post("/segments/matches", scope=Scope.AUDIENCE_READ)
 def matches(request: PageRequest) -> Html:
     yard, tenant_id = request.yard, request.tenant_id
     try:

@@ -9,7 +9,7 @@ from mailyard.campaigns.schedule import zone_names
 from mailyard.errors import Conflict, Invalid
 from mailyard.http.pages.campaign_editor import likely_sender
 from mailyard.http.pages.sequence_rows import Row, rearranged, typed_rows
-from mailyard.http.site import Html, PageRequest, get, post
+from mailyard.http.site import Html, PageRequest, Scope, get, post
 from mailyard.http.site.forms import Fields
 from mailyard.ids import new_id
 from mailyard.sequences.model import MAX_STEPS, Exits, Plan, Sequence, Start, Status, Trigger, at_step
@@ -18,7 +18,7 @@ from mailyard.sequences.steps import new_step_id
 _SEQUENCE_ID = re.compile("seq_[0-9a-f]{27}")
 
 
-@get("/sequences/new")
+@get("/sequences/new", scope=Scope.CAMPAIGNS_WRITE)
 def new_sequence(request: PageRequest) -> Html:
     return _editor(request)
 
@@ -36,7 +36,7 @@ def create_sequence(request: PageRequest) -> Html:
     return request.redirect(f"/sequences/{made.id}", "Saved as a draft.")
 
 
-@get("/sequences/{sequence_id:str}/edit")
+@get("/sequences/{sequence_id:str}/edit", scope=Scope.CAMPAIGNS_WRITE)
 def edit_sequence(request: PageRequest, sequence_id: FromPath[str]) -> Html:
     return _editor(request, sequence_id)
 

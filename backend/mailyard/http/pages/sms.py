@@ -3,7 +3,7 @@
 from litestar.params import FromPath
 
 from mailyard.errors import NotFound
-from mailyard.http.site import Html, PageRequest, get, post
+from mailyard.http.site import Html, PageRequest, Scope, get, post
 
 
 @get("/sms")
@@ -30,7 +30,7 @@ def resume_sms(request: PageRequest, template_id: FromPath[str]) -> Html:
     return request.redirect("/sms", "The template's SMS is resumed.")
 
 
-@get("/sms/remove")
+@get("/sms/remove", scope=Scope.NOTIFICATIONS_WRITE)
 def ask_why(request: PageRequest) -> Html:
     return _removal_page(request)
 

@@ -6,7 +6,7 @@ from litestar.response import Stream
 
 from mailyard.errors import Invalid
 from mailyard.http.downloads import csv_download
-from mailyard.http.site import Html, PageRequest, get, post
+from mailyard.http.site import Html, PageRequest, Scope, get, post
 from mailyard.mail.addresses import readable
 from mailyard.stores.ledger.suppressions import Reason
 
@@ -31,7 +31,7 @@ def export_suppressions(request: PageRequest) -> Stream:
     return csv_download("suppressions", request.yard.suppression_list.export(request.tenant_id))
 
 
-@get("/suppressions/remove")
+@get("/suppressions/remove", scope=Scope.AUDIENCE_WRITE)
 def ask_why(request: PageRequest) -> Html:
     return _removal_page(request)
 

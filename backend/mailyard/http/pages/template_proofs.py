@@ -10,7 +10,7 @@ from mailyard.delivery.letters import Letter
 from mailyard.errors import Invalid, TooLarge
 from mailyard.http import proofs
 from mailyard.http.pages.template_form import colours, typed_source, typed_variant
-from mailyard.http.site import Html, PageRequest, get, mail_frame, post
+from mailyard.http.site import Html, PageRequest, Scope, get, mail_frame, post
 from mailyard.mail.addresses import NamedAddress, readable
 from mailyard.paging import Paging
 from mailyard.providers.model import Channel
@@ -26,14 +26,14 @@ _UNDETERMINED = "und"
 """A locale for an email whose author has not named one yet (RFC 5646 4.1)."""
 
 
-@post("/templates/preview")
+@post("/templates/preview", scope=Scope.TEMPLATES_READ)
 def preview(request: PageRequest) -> Html:
     if "has_variants" in request.fields and not any(request.fields[part].strip() for part in Part):
         return request.render("templates/only_variants.html")
     return _preview(request, lambda: _draft(request))
 
 
-@post("/templates/{template_id:str}/variants/preview")
+@post("/templates/{template_id:str}/variants/preview", scope=Scope.TEMPLATES_READ)
 def preview_variant(request: PageRequest, template_id: FromPath[str]) -> Html:
     latest = request.yard.templates.version(request.tenant_id, template_id)
     return _preview(
@@ -41,7 +41,7 @@ def preview_variant(request: PageRequest, template_id: FromPath[str]) -> Html:
     )
 
 
-@post("/templates/{template_id:str}/versions/{number:int}/preview")
+@post("/templates/{template_id:str}/versions/{number:int}/preview", scope=Scope.TEMPLATES_READ)
 def preview_version(request: PageRequest, template_id: FromPath[str], number: FromPath[int]) -> Html:
     version = request.yard.templates.version(request.tenant_id, template_id, number)
     if not version.text:
@@ -49,7 +49,7 @@ def preview_version(request: PageRequest, template_id: FromPath[str], number: Fr
     return _preview(request, lambda: version.draft)
 
 
-@post("/templates/preview/frame")
+@post("/templates/preview/frame", scope=Scope.TEMPLATES_READ)
 def preview_frame(request: PageRequest) -> Html:
     """A draft has no address, and `srcdoc` would inherit the page's policy, which forbids mail's styles."""
     return framed(request, request.fields["rendered"], dark=bool(request.fields["dark"]))

@@ -8,7 +8,7 @@ from mailyard.http.pages import template_drafts, template_gallery, template_vari
 from mailyard.http.pages.template_drafts import desk_of, settle
 from mailyard.http.pages.template_editor import editor_page, first_contact
 from mailyard.http.pages.template_form import based_on, checked_format, typed_source, values_of
-from mailyard.http.site import Html, PageRequest, get, post
+from mailyard.http.site import Html, PageRequest, Scope, get, post
 from mailyard.notifications.people.names import CHANNEL_LABELS
 from mailyard.templates import blanks
 from mailyard.templates.autosave.copies import NEW
@@ -23,7 +23,7 @@ def templates(request: PageRequest) -> Html:
     return request.render("templates/templates.html", page=page, unsaved=unsaved)
 
 
-@get("/templates/new")
+@get("/templates/new", scope=Scope.TEMPLATES_WRITE)
 def new_template(request: PageRequest) -> Html:
     if not request.query("format"):
         return template_gallery.gallery(request)

@@ -6,7 +6,7 @@ from mailyard.campaigns.model import Content
 from mailyard.campaigns.tracking.preferences import Choice
 from mailyard.campaigns.tracking.utm import NAMES, Utm
 from mailyard.errors import NotFound, Unavailable
-from mailyard.http.site import Html, PageRequest, get, post
+from mailyard.http.site import Html, PageRequest, Scope, get, post
 from mailyard.http.site.forms import Fields
 
 
@@ -24,14 +24,14 @@ def save_tracking(request: PageRequest) -> Html:
     return request.redirect("/tracking", "Saved.")
 
 
-@post("/tracking/link-domain")
+@post("/tracking/link-domain", scope=Scope.DOMAINS_WRITE)
 def set_link_domain(request: PageRequest) -> Html:
     with request.on_refusal(_page):
         request.yard.tracking.link_domains.set(request.tenant_id, request.fields["name"])
     return request.redirect("/tracking#link-domain", "Now publish its record.")
 
 
-@post("/tracking/link-domain/verify")
+@post("/tracking/link-domain/verify", scope=Scope.DOMAINS_WRITE)
 def verify_link_domain(request: PageRequest) -> Html:
     """The open page asks this again and again, and picks the status out of the answer."""
     try:
@@ -51,7 +51,7 @@ def verify_link_domain(request: PageRequest) -> Html:
     return request.redirect("/tracking#link-domain", "Checked. It is not ready yet.", "warn")
 
 
-@post("/tracking/link-domain/delete")
+@post("/tracking/link-domain/delete", scope=Scope.DOMAINS_WRITE)
 def remove_link_domain(request: PageRequest) -> Html:
     request.yard.tracking.link_domains.remove(request.tenant_id)
     return request.redirect("/tracking", "Removed. Keep its record, so that links in sent mail still work.")

@@ -1,6 +1,6 @@
 """A posted form, and what the field macros need to show it again after a refusal."""
 
-from collections.abc import Iterable
+from collections.abc import Callable, Iterable
 from dataclasses import dataclass, field
 
 from litestar.datastructures import UploadFile
@@ -50,12 +50,25 @@ class FormState:
     path: str = ""
     fields: Fields | None = None
     refusal: Refusal | None = None
+    may: Callable[[str, str], bool] = lambda url, method: True
+    """Whether the reader's role allows a request. The macros leave out what it does not."""
+    shut_dialogs: set[str] = field(default_factory=set)
+    barred_forms: int = 0
     refusal_shown: bool = False
     _in_other_form: bool = False
     _ids: dict[str, int] = field(default_factory=dict)
 
     def enter(self, action: str, also: Iterable[str] = ()) -> str:
         self._in_other_form = all(path.partition("?")[0] != self.path for path in (action, *also))
+        return ""
+
+    def bars(self, action: str) -> bool:
+        barred = not self.may(action, "POST")
+        self.barred_forms += barred
+        return barred
+
+    def shut(self, dialog_id: str) -> str:
+        self.shut_dialogs.add(dialog_id)
         return ""
 
     def leave(self) -> str:

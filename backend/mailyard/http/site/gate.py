@@ -1,7 +1,7 @@
-"""The way into the dashboard and into webmail: the session, then the form, then its CSRF token."""
+"""The way into the dashboard and into webmail: the session, the role, the form, then its CSRF token."""
 
 import hmac
-from collections.abc import Awaitable, Callable, Sequence
+from collections.abc import Awaitable, Callable
 from typing import TypeVar, cast
 from urllib.parse import parse_qsl, urlencode, urlsplit
 
@@ -9,27 +9,32 @@ from litestar import Router
 from litestar.concurrency import sync_to_thread
 from litestar.enums import RequestEncodingType
 from litestar.exceptions import ClientException, PermissionDeniedException
-from litestar.types import BeforeRequestHookHandler, ControllerRouterHandler
+from litestar.types import BeforeRequestHookHandler
 
 from mailyard.accounts.audit.actors import identify
+from mailyard.accounts.roles import Role
+from mailyard.accounts.scopes import Scope
 from mailyard.accounts.tokens import digest, new_token
-from mailyard.errors import Invalid
+from mailyard.errors import Forbidden, Invalid
 from mailyard.http.request import NUL_REFUSED
 from mailyard.http.site.forms import Fields
+from mailyard.http.site.permissions import ANY_MEMBER, Routes, allows, check_declared
 from mailyard.http.site.request import SESSION_COOKIE, VISITOR_COOKIE, Answered, PageRequest
+from mailyard.mail.addresses import readable
 
 MAX_FORM = 16 * 2**20
 MAX_STRANGERS_FORM = 64 * 2**10
 MAX_FIELDS = 5000
-_IN_ANY_REGION = ("/account", "/account/switch", "/sign-out")
+_IN_ANY_REGION = ("/account", "/account/switch", "/workspaces", "/sign-out")
 """So that a person can leave a workspace that is served elsewhere."""
+_HELPERS_NAMED = 3
 _SAFE_METHODS = ("GET", "HEAD", "OPTIONS")
 
-Routes = Sequence[ControllerRouterHandler]
 R = TypeVar("R", bound=PageRequest)
 
 
 def page_routers(members: Routes, visitors: Routes, public: Routes) -> list[Router]:
+    check_declared(members)
     return [
         gated("/", members, PageRequest, _admit_member, MAX_FORM),
         gated("/", visitors, PageRequest, _admit_visitor, MAX_STRANGERS_FORM),
@@ -51,7 +56,7 @@ def gated(
 
 async def admit_holder(request: PageRequest, secret: str) -> None:
     """Read the form, and let it change something only if it came from a page made for this secret."""
-    request.state.csrf_token = digest(f"csrf:{secret}")
+    request.state.csrf_token = _csrf_token(secret)
     await _read_form(request)
     _check_csrf(request)
 
@@ -83,10 +88,34 @@ async def _admit_member(request: PageRequest) -> None:
     await _find_session(request)
     if request.signed_in is None:
         raise to_sign_in(request)
-    if request.scope["path"] not in _IN_ANY_REGION:
-        await request.refuse_on_standby(request.tenant_id)
+    if request.method == "OPTIONS":
+        return
+    workspace, scope = request.member.workspace, request.route_handler.opt["scope"]
+    if workspace is None and scope is not ANY_MEMBER:
+        raise Answered(request.redirect("/workspaces"))
+    if workspace and request.scope["path"] not in _IN_ANY_REGION:
+        await request.refuse_on_standby(workspace.id)
     # Tied to the workspace, so a form left open before a switch cannot act on the other one.
-    await admit_holder(request, f"{request.cookies[SESSION_COOKIE]}:{request.tenant_id}")
+    secret = f"{request.cookies[SESSION_COOKIE]}:{workspace.id if workspace else ''}"
+    if not allows(request.member, scope):
+        request.state.csrf_token = _csrf_token(secret)  # For the sidebar of the page that says so.
+        raise await sync_to_thread(_beyond_role, request, scope)
+    await admit_holder(request, secret)
+
+
+def _beyond_role(request: PageRequest, scope: Scope) -> Forbidden:
+    role = request.member.role
+    assert role is not None
+    # Those who can both do it and change a role.
+    helpers = request.yard.tenants.who_may(
+        request.tenant_id, Scope.TEAM_WRITE if Role.ADMIN.may(scope) else scope
+    )
+    names = " or ".join(map(readable, helpers[:_HELPERS_NAMED]))
+    return Forbidden(f"Your role here, {role.label.lower()}, does not allow this. Ask {names} for help.")
+
+
+def _csrf_token(secret: str) -> str:
+    return digest(f"csrf:{secret}")
 
 
 async def _admit_visitor(request: PageRequest) -> None:

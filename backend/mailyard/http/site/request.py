@@ -2,18 +2,21 @@
 
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager
+from functools import partial
 from typing import Any, Literal
 from urllib.parse import quote, urlencode
 
 from litestar import MediaType, Response
 from litestar.datastructures import Cookie
 
+from mailyard.accounts.roles import Role
 from mailyard.accounts.sessions import Session
 from mailyard.errors import NotFound, Refusal
 from mailyard.http.failures import refused
 from mailyard.http.headers import MAIL_POLICY, frame_headers
 from mailyard.http.request import YardRequest
 from mailyard.http.site.forms import Fields, FormState
+from mailyard.http.site.permissions import allows, scope_of
 from mailyard.http.site.templates import render
 from mailyard.paging import Paging
 
@@ -61,6 +64,13 @@ class PageRequest(YardRequest):
     def htmx(self) -> bool:
         return "HX-Request" in self.headers
 
+    def may(self, url: str, method: str = "GET") -> bool:
+        """Whether the gate would let the reader's role through to this address."""
+        session = self.signed_in
+        if session is None or session.role is Role.OWNER:
+            return True
+        return allows(session, scope_of(self.app, url, method))
+
     def query(self, name: str) -> str:
         return str(self.query_params.get(name, "")).strip()
 
@@ -80,10 +90,13 @@ class PageRequest(YardRequest):
             flash = self.cookies[FLASH_COOKIE].partition(":")[::2]
             cookies.append(self.cookie(FLASH_COOKIE, "", seconds=0))
         context = {"request": self, "settings": self.yard.settings, "flash": flash, **context}
-        form_state = FormState(self.csrf_token, self.scope["path"], self.fields, self.refusal)
-        return Html(
-            render(template, context, form_state), media_type=MediaType.HTML, status_code=200, cookies=cookies
+        new_state = partial(
+            FormState, self.csrf_token, self.scope["path"], self.fields, self.refusal, self.may
         )
+        html = render(template, context, first := new_state())
+        if first.shut_dialogs:  # The buttons that open them came earlier in the page.
+            html = render(template, context, new_state(first.shut_dialogs))
+        return Html(html, media_type=MediaType.HTML, status_code=200, cookies=cookies)
 
     def redirect(self, path: str, flash: str | None = None, tone: Tone = "good") -> Html:
         """Send the browser to another page, which shows `flash` once."""

@@ -26,6 +26,10 @@ def render(name: str, context: Mapping[str, Any], form_state: FormState) -> str:
         _form_state.reset(reset)
 
 
+def _may(url: str, method: str = "GET") -> bool:
+    return _form_state.get().may(url, method)
+
+
 def _number(number: float) -> str:
     return f"{number:,}"
 
@@ -65,6 +69,6 @@ templates.filters.update(
     number=_number, plural=_plural, percent=_percent, size=_size, utc=_utc, readable=readable
 )
 _ui = SimpleNamespace()
-templates.globals.update(static=static_url, form_state=_form_state.get, ui=_ui)
+templates.globals.update(static=static_url, form_state=_form_state.get, may=_may, ui=_ui)
 for _name in _MACROS:
     vars(_ui).update(vars(templates.get_template(f"ui/{_name}.html").module))

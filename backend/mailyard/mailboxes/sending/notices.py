@@ -8,8 +8,8 @@ from html import escape
 import structlog
 from sqlalchemy import select
 
+from mailyard.accounts.roles import Role
 from mailyard.accounts.tables import memberships, users
-from mailyard.accounts.tenants import OWNER
 from mailyard.delivery.lanes import PERSONAL
 from mailyard.delivery.letters import Letters
 from mailyard.errors import Invalid
@@ -119,7 +119,7 @@ class Notices:
         self._local.tell(mailbox, report_id, compose(heading, write(failures, header)))
 
     def _owners(self, tenant_id: str) -> list[NamedAddress]:
-        query = select(users.c.email).join(memberships).filter_by(tenant_id=tenant_id, role=OWNER)
+        query = select(users.c.email).join(memberships).filter_by(tenant_id=tenant_id, role=Role.OWNER)
         with self._stores.database.read() as connection:
             return [NamedAddress(address) for address in connection.scalars(query)]
 
