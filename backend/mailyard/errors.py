@@ -39,3 +39,15 @@ class Unavailable(Refusal):
 
 class Misconfigured(Refusal):
     """The operator's settings or data folder keep the program from starting."""
+
+
+class OverLimit(Conflict):
+    """The workspace's plan or quota has no room for it."""
+
+    def __init__(self, cause: str, measure: str) -> None:
+        super().__init__(cause)
+        self.measure = measure
+
+
+class Barred(Conflict):
+    """Only the operator can let the workspace send it."""

@@ -178,6 +178,11 @@ class Settings(BaseSettings):
     trusted_arc_sealers: Annotated[tuple[_HostName, ...], NoDecode, _commas] = ()
     clamd_url: str | None = None
     mailbox_daily_limit: int = Field(1000, ge=1)
+    stripe_key: str | None = Field(None, repr=False)
+    plans_file: Path | None = None
+    plan_prices: Annotated[tuple[str, ...], NoDecode, _commas] = ()
+    review_new_senders: bool = True
+    review_allowance: int = Field(200, ge=0)
     log_level: Literal["debug", "info", "warning", "error"] = "info"
 
     @property
@@ -226,7 +231,7 @@ class Settings(BaseSettings):
         """How many of a tenant's chunks are on the bus: one being sent and one ready, per dispatcher."""
         return self.campaign_window or max(4, 2 * self.dispatcher_count)
 
-    @field_validator("data_dir", "tls_certificate", "tls_key")
+    @field_validator("data_dir", "tls_certificate", "tls_key", "plans_file")
     @classmethod
     def _expand(cls, path: Path | None) -> Path | None:
         return path and path.expanduser().absolute()

@@ -6,6 +6,7 @@ Pages, API routes, commands and roles all reach the features through a `Yard`.
 from dataclasses import replace
 from functools import partial
 
+from mailyard.accounts.allowance import Allowance
 from mailyard.accounts.api_keys import ApiKeys
 from mailyard.accounts.limits import RateLimits
 from mailyard.accounts.links import SignInLinks
@@ -135,6 +136,7 @@ from mailyard.templates.design.gallery import Gallery
 from mailyard.templates.images.library import Images
 from mailyard.templates.templates import Templates
 from mailyard.templates.variants import Variants
+from mailyard.usage.usage import Usage
 
 
 class Yard:
@@ -157,6 +159,8 @@ class Yard:
         self.system_mail = SystemMail(stores.timers, stores.vault, settings, clock)
         self.limits = RateLimits(stores.signals, clock, settings.api_rate_limit, settings.trusted_networks)
         self.tenants = Tenants(database, clock)
+        self.usage = Usage(stores, self.system_mail, settings, clock)
+        self.allowance: Allowance = self.usage.limiter
         self.sessions = Sessions(database, clock)
         self.users = Users(database, self.sessions, self.limits)
         self.sign_in_links = SignInLinks(database, self.tenants, self.sessions, clock)
@@ -396,6 +400,7 @@ class Yard:
         )
         intake.observers.append(self.reports.addresses.observe)
         self.feedback.observers.append(self.reports.tallies.count_facts)
+        self.feedback.observers.append(self.usage.meter.count)
         self.reactions.observers.append(self.reports.tallies.count_reactions)
 
         # Sequences. Their observers come last, since their lock does.

@@ -41,6 +41,7 @@ def upkeep(yard: Yard, stop: threading.Event) -> None:
             yard.providers.routes,
             yard.sms_callbacks,
             yard.events,
+            yard.usage,
             yard.domains.keyring,
         ):
             holder.sweep()

@@ -1,4 +1,4 @@
-from sqlalchemy import Column, ForeignKey, Index, LargeBinary, Table, Text, text
+from sqlalchemy import Column, ForeignKey, Index, Integer, LargeBinary, Table, Text, text
 
 from mailyard.stores.schema import Instant, Key, metadata
 
@@ -35,6 +35,7 @@ notices = Table(
     Column("stage", Key, nullable=False),
     Column("reason", Text, nullable=False),
     Column("addresses", LargeBinary, nullable=False),
+    Column("people", Integer, nullable=False, server_default="1"),  # How many addresses.
     Column("content", LargeBinary),
     Column("locale", Key),
     Column("consent", LargeBinary),

@@ -17,6 +17,7 @@ agenda = Table(
     Column("bulk", Boolean, nullable=False),
     Column("default_expiry", Boolean, nullable=False),
     Column("version", Integer, nullable=False),
+    Column("emails", Integer, nullable=False, server_default="0"),  # The sends that it may still take.
     Index(None, "tenant_id", "bulk", "due_at"),
     Index(None, "person", "send_at"),
 )

@@ -1,0 +1,46 @@
+"""What a workspace's owners are told of its limits and its standing."""
+
+from dataclasses import dataclass
+
+from sqlalchemy import Connection, select
+
+from mailyard.accounts.system_mail import Note, SystemMail
+from mailyard.accounts.tables import memberships, tenants, users
+from mailyard.accounts.tenants import OWNER
+
+WHAT_GOES_ON = "Incoming mail, unsubscribes and exports go on."
+
+
+@dataclass(frozen=True, slots=True)
+class News:
+    headline: str
+    details: tuple[str, ...]
+
+
+RESTORED = News("Sending has been restored", ("The suspension is over, and the mail that waited is going.",))
+APPROVED = News(
+    "Sending has been approved", ("The operator's review is over, and the mail that waited is going.",)
+)
+
+
+def of_suspension(reason: str) -> News:
+    waits = f"Mail that was on its way waits until the workspace is restored. {WHAT_GOES_ON}"
+    return News("Sending is suspended", (f"The operator's reason: {reason}", waits))
+
+
+class OwnersMail:
+    def __init__(self, system_mail: SystemMail) -> None:
+        self._system_mail = system_mail
+
+    def send(self, connection: Connection, tenant_id: str, news: News) -> None:
+        owners = select(users.c.email, tenants.c.name).select_from(memberships.join(users).join(tenants))
+        owners = owners.where(memberships.c.tenant_id == tenant_id, memberships.c.role == OWNER)
+        for address, workspace in connection.execute(owners).all():
+            note = Note(
+                f"{workspace}: {news.headline}",
+                news.details,
+                button="See usage",
+                url=self._system_mail.url("/usage"),
+                foot=f"You get this as an owner of {workspace}.",
+            )
+            self._system_mail.send(connection, address, note)

@@ -1,0 +1,123 @@
+"""Counting sends from the ledger's facts. It is in the commit that marks them seen, so each counts once."""
+
+from collections import Counter
+from collections.abc import Collection, Sequence
+from dataclasses import dataclass
+from datetime import UTC, date, datetime, timedelta
+from enum import StrEnum
+
+from sqlalchemy import Connection, bindparam, select
+
+from mailyard.deliverability.feedback.facts import Fact
+from mailyard.stores.database import Database
+from mailyard.stores.ledger.deliveries import State
+from mailyard.usage.plans import Plans
+from mailyard.usage.standing import Standing, read_standings
+from mailyard.usage.tables import reservations, usage_days, usage_months
+
+
+class Product(StrEnum):
+    CAMPAIGN = "campaign"
+    """With sequences."""
+    NOTIFICATION = "notification"
+    MAILBOX = "mailbox"
+
+
+@dataclass(frozen=True, slots=True)
+class Month:
+    tenant_id: str
+    month: date
+    """Its first day."""
+    sends: int = 0
+    overage: int = 0
+    """Of the sends: those that went beyond a limit whose overage was paid for then. It only grows."""
+
+
+@dataclass(frozen=True, slots=True)
+class Day:
+    day: date
+    product: Product
+    sends: int
+
+
+_ADD_MONTH = """INSERT INTO usage_months (tenant_id, month, sends, overage) VALUES (?, ?, ?, 0)
+    ON CONFLICT (tenant_id, month) DO UPDATE SET sends = usage_months.sends + excluded.sends
+    RETURNING sends"""
+_ADD_DAYS = "ON CONFLICT (tenant_id, day, product) DO UPDATE SET sends = usage_days.sends + excluded.sends"
+_USE_UP = (
+    reservations.update()
+    .where(reservations.c.run_id == bindparam("run"))
+    .values(counted=reservations.c.counted + bindparam("sent"))
+)
+
+
+def month_of(time: datetime) -> date:
+    return time.astimezone(UTC).date().replace(day=1)
+
+
+def month_after(month: date) -> date:
+    return (month + timedelta(days=31)).replace(day=1)
+
+
+class Meter:
+    def __init__(self, database: Database, plans: Plans) -> None:
+        self._database = database
+        self._plans = plans
+
+    def count(self, connection: Connection, facts: Sequence[Fact]) -> None:
+        """A letter, such as a test or an alert, has no product and is free."""
+        sent = [one for one in facts if one.outcome is State.SENT]
+        origins = {one.origin.batch: one.origin for one in sent}
+        days, months = Counter[tuple[str, date, str]](), Counter[tuple[str, date]]()
+        runs = Counter[str]()
+        for (batch, day), sends in Counter((one.origin.batch, one.at.date()) for one in sent).items():
+            origin = origins[batch]
+            if product := origin.ids.get("product"):
+                days[origin.tenant_id, day, product] += sends
+                months[origin.tenant_id, day.replace(day=1)] += sends
+            if origin.run_id:
+                runs[origin.run_id] += sends
+        if not days:
+            return
+        standings = read_standings(connection, self._plans, {tenant_id for tenant_id, _ in months})
+        for (tenant_id, month), sends in sorted(months.items()):
+            self._add(connection, standings[tenant_id], month, sends)
+        rows = [dict(zip(usage_days.c.keys(), (*key, days[key]), strict=True)) for key in sorted(days)]
+        self._database.insert_at_once(connection, usage_days, rows, _ADD_DAYS)
+        for run_id, sends in sorted(runs.items()):
+            connection.execute(_USE_UP, {"run": run_id, "sent": sends})
+
+    def month(self, tenant_id: str, month: date) -> Month:
+        return self.month_of_each([tenant_id], month)[tenant_id]
+
+    def month_of_each(self, tenant_ids: Collection[str], month: date) -> dict[str, Month]:
+        query = select(usage_months).filter_by(month=month).where(usage_months.c.tenant_id.in_(tenant_ids))
+        with self._database.read() as connection:
+            found = {row.tenant_id: Month(*row) for row in connection.execute(query)}
+        return {one: found.get(one) or Month(one, month) for one in tenant_ids}
+
+    def months(self, tenant_id: str, since: date) -> list[Month]:
+        """Those with sends, oldest first."""
+        query = select(usage_months).filter_by(tenant_id=tenant_id).where(usage_months.c.month >= since)
+        with self._database.read() as connection:
+            return [Month(*row) for row in connection.execute(query.order_by(usage_months.c.month))]
+
+    def overages(self, since: date) -> list[Month]:
+        """Of every tenant."""
+        query = select(usage_months).where(usage_months.c.month >= since, usage_months.c.overage > 0)
+        with self._database.read() as connection:
+            return [Month(*row) for row in connection.execute(query.order_by(*usage_months.primary_key))]
+
+    def days(self, tenant_id: str, first: date, last: date) -> list[Day]:
+        """Those with sends, in UTC."""
+        query = select(usage_days).filter_by(tenant_id=tenant_id).where(usage_days.c.day.between(first, last))
+        with self._database.read() as connection:
+            rows = connection.execute(query.order_by(*usage_days.primary_key))
+            return [Day(row.day, Product(row.product), row.sends) for row in rows]
+
+    def _add(self, connection: Connection, standing: Standing, month: date, sends: int) -> None:
+        values = (standing.tenant_id, month.isoformat(), sends)
+        total = connection.exec_driver_sql(self._database.native(_ADD_MONTH), values).scalar_one()
+        if standing.overage and (beyond := min(sends, total - (standing.limits.sends or 0))) > 0:
+            this = usage_months.update().filter_by(tenant_id=standing.tenant_id, month=month)
+            connection.execute(this.values(overage=usage_months.c.overage + beyond))
