@@ -50,6 +50,17 @@ def upgrade() -> None:
         sa.PrimaryKeyConstraint("holder_id", name=op.f("pk_second_factors")),
     )
     op.create_table(
+        "send_reservations",
+        sa.Column("run_id", schema.Key(), nullable=False),
+        sa.Column("tenant_id", schema.Key(), nullable=False),
+        sa.Column("people", sa.BigInteger(), nullable=False),
+        sa.Column("counted", sa.BigInteger(), nullable=False),
+        sa.PrimaryKeyConstraint("run_id", name=op.f("pk_send_reservations")),
+    )
+    with op.batch_alter_table("send_reservations", schema=None) as batch_op:
+        batch_op.create_index(batch_op.f("ix_send_reservations_tenant_id"), ["tenant_id"], unique=False)
+
+    op.create_table(
         "system_letters",
         sa.Column("id", schema.Key(), nullable=False),
         sa.Column("recipient", schema.Key(), nullable=False),
@@ -63,6 +74,36 @@ def upgrade() -> None:
         batch_op.create_index(batch_op.f("ix_system_letters_created_at"), ["created_at"], unique=False)
         batch_op.create_index(batch_op.f("ix_system_letters_recipient"), ["recipient"], unique=False)
 
+    op.create_table(
+        "usage_days",
+        sa.Column("tenant_id", schema.Key(), nullable=False),
+        sa.Column("day", sa.Date(), nullable=False),
+        sa.Column("product", schema.Key(), nullable=False),
+        sa.Column("sends", sa.BigInteger(), nullable=False),
+        sa.PrimaryKeyConstraint("tenant_id", "day", "product", name=op.f("pk_usage_days")),
+        sqlite_with_rowid=False,
+    )
+    op.create_table(
+        "usage_months",
+        sa.Column("tenant_id", schema.Key(), nullable=False),
+        sa.Column("month", sa.Date(), nullable=False),
+        sa.Column("sends", sa.BigInteger(), nullable=False),
+        sa.Column("overage", sa.BigInteger(), nullable=False),
+        sa.PrimaryKeyConstraint("tenant_id", "month", name=op.f("pk_usage_months")),
+        sqlite_with_rowid=False,
+    )
+    op.create_table(
+        "usage_warnings",
+        sa.Column("tenant_id", schema.Key(), nullable=False),
+        sa.Column("month", sa.Date(), nullable=False),
+        sa.Column("measure", schema.Key(), nullable=False),
+        sa.Column("level", schema.Key(), nullable=False),
+        sa.Column("limit", sa.BigInteger(), nullable=False),
+        sa.PrimaryKeyConstraint(
+            "tenant_id", "month", "measure", "level", "limit", name=op.f("pk_usage_warnings")
+        ),
+        sqlite_with_rowid=False,
+    )
     op.create_table(
         "invitations",
         sa.Column("id", schema.Key(), nullable=False),
@@ -85,8 +126,39 @@ def upgrade() -> None:
             batch_op.f("ix_invitations_tenant_id_email"), ["tenant_id", "email"], unique=True
         )
 
+    op.create_table(
+        "standings",
+        sa.Column("tenant_id", schema.Key(), nullable=False),
+        sa.Column("self_serve", sa.Boolean(), server_default=sa.text("0"), nullable=False),
+        sa.Column("assigned_plan", schema.Key(), nullable=True),
+        sa.Column("paid_plan", schema.Key(), nullable=True),
+        sa.Column("pays_overage", sa.Boolean(), server_default=sa.text("0"), nullable=False),
+        sa.Column("quotas", sa.JSON(none_as_null=True), nullable=True),
+        sa.Column("suspended_at", schema.Instant(), nullable=True),
+        sa.Column("suspension", sa.Text(), server_default="", nullable=False),
+        sa.Column("review", schema.Key(), nullable=True),
+        sa.Column("review_asked_at", schema.Instant(), nullable=True),
+        sa.Column("contacts_at_most", sa.BigInteger(), nullable=True),
+        sa.ForeignKeyConstraint(["tenant_id"], ["tenants.id"], name=op.f("fk_standings_tenant_id")),
+        sa.PrimaryKeyConstraint("tenant_id", name=op.f("pk_standings")),
+    )
+    with op.batch_alter_table("standings", schema=None) as batch_op:
+        batch_op.create_index(batch_op.f("ix_standings_review"), ["review"], unique=False)
+        batch_op.create_index(batch_op.f("ix_standings_suspended_at"), ["suspended_at"], unique=False)
+
     with op.batch_alter_table("api_keys", schema=None) as batch_op:
         batch_op.add_column(sa.Column("made_by", schema.Key(), nullable=True))
+
+    with op.batch_alter_table("notices", schema=None) as batch_op:
+        batch_op.add_column(sa.Column("people", sa.Integer(), server_default="1", nullable=False))
+
+    with op.batch_alter_table("outgoing_messages", schema=None) as batch_op:
+        batch_op.create_index(
+            batch_op.f("ix_outgoing_messages_tenant_id_finished"), ["tenant_id", "finished"], unique=False
+        )
+
+    with op.batch_alter_table("routing_agenda", schema=None) as batch_op:
+        batch_op.add_column(sa.Column("emails", sa.Integer(), server_default="0", nullable=False))
 
     with op.batch_alter_table("sessions", schema=None) as batch_op:
         batch_op.add_column(sa.Column("awaits_code_after", schema.Key(), nullable=True))

@@ -4,9 +4,9 @@ from dataclasses import dataclass
 
 from sqlalchemy import Connection, select
 
+from mailyard.accounts.roles import Role
 from mailyard.accounts.system_mail import Note, SystemMail
 from mailyard.accounts.tables import memberships, tenants, users
-from mailyard.accounts.tenants import OWNER
 
 WHAT_GOES_ON = "Incoming mail, unsubscribes and exports go on."
 
@@ -34,7 +34,7 @@ class OwnersMail:
 
     def send(self, connection: Connection, tenant_id: str, news: News) -> None:
         owners = select(users.c.email, tenants.c.name).select_from(memberships.join(users).join(tenants))
-        owners = owners.where(memberships.c.tenant_id == tenant_id, memberships.c.role == OWNER)
+        owners = owners.where(memberships.c.tenant_id == tenant_id, memberships.c.role == Role.OWNER.value)
         for address, workspace in connection.execute(owners).all():
             note = Note(
                 f"{workspace}: {news.headline}",
