@@ -70,6 +70,7 @@ from mailyard.delivery.system_letters import SystemLetters
 from mailyard.delivery.trails import Trails
 from mailyard.delivery.warm_up.warm_up import WarmUp
 from mailyard.domains.domains import Domains
+from mailyard.entry.entry import Entry
 from mailyard.events.events import Events
 from mailyard.mail.dns import NameServer, Resolver
 from mailyard.mailboxes.access.app_passwords import AppPasswords
@@ -209,6 +210,18 @@ class Yard:
         intake.observers.append(partial(follow_contacts, self.marketing_cap))
         self.outbox = CaptureOutbox(database)
         self.warm_up = WarmUp(database, self.domains, settings, clock)
+        self_serve = [self.allowance.enrol, self.warm_up.enrol]
+        self.entry = Entry(
+            stores,
+            self.tenants,
+            self.users,
+            self.sessions,
+            self.system_mail,
+            self.limits,
+            self_serve,
+            settings,
+            clock,
+        )
 
         # Campaigns
         self.run_guard = RunGuard(database, settings)

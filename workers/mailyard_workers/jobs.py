@@ -25,6 +25,7 @@ def upkeep(yard: Yard, stop: threading.Event) -> None:
             yard.stores.signals,
             yard.sessions,
             yard.system_letters,
+            yard.entry.proofs,
             yard.imports,
             yard.consents,
             yard.copy_erasure,

@@ -105,6 +105,25 @@ def upgrade() -> None:
         sqlite_with_rowid=False,
     )
     op.create_table(
+        "entry_links",
+        sa.Column("digest", schema.Key(), nullable=False),
+        sa.Column("purpose", schema.Key(), nullable=False),
+        sa.Column("email", schema.Key(), nullable=False),
+        sa.Column("user_id", schema.Key(), nullable=True),
+        sa.Column("credentials_digest", schema.Key(), nullable=True),
+        sa.Column("subject", sa.Text(), nullable=True),
+        sa.Column("expires_at", schema.Instant(), nullable=False),
+        sa.ForeignKeyConstraint(
+            ["user_id"], ["users.id"], name=op.f("fk_entry_links_user_id"), ondelete="CASCADE"
+        ),
+        sa.PrimaryKeyConstraint("digest", name=op.f("pk_entry_links")),
+    )
+    with op.batch_alter_table("entry_links", schema=None) as batch_op:
+        batch_op.create_index(batch_op.f("ix_entry_links_email"), ["email"], unique=False)
+        batch_op.create_index(batch_op.f("ix_entry_links_expires_at"), ["expires_at"], unique=False)
+        batch_op.create_index(batch_op.f("ix_entry_links_user_id"), ["user_id"], unique=False)
+
+    op.create_table(
         "invitations",
         sa.Column("id", schema.Key(), nullable=False),
         sa.Column("tenant_id", schema.Key(), nullable=False),
@@ -126,6 +145,18 @@ def upgrade() -> None:
             batch_op.f("ix_invitations_tenant_id_email"), ["tenant_id", "email"], unique=True
         )
 
+    op.create_table(
+        "sign_on_identities",
+        sa.Column("issuer", schema.Key(), nullable=False),
+        sa.Column("subject", schema.Key(), nullable=False),
+        sa.Column("user_id", schema.Key(), nullable=False),
+        sa.Column("created_at", schema.Instant(), nullable=False),
+        sa.ForeignKeyConstraint(
+            ["user_id"], ["users.id"], name=op.f("fk_sign_on_identities_user_id"), ondelete="CASCADE"
+        ),
+        sa.PrimaryKeyConstraint("issuer", "subject", name=op.f("pk_sign_on_identities")),
+        sa.UniqueConstraint("user_id", "issuer", name=op.f("uq_sign_on_identities_user_id_issuer")),
+    )
     op.create_table(
         "standings",
         sa.Column("tenant_id", schema.Key(), nullable=False),
@@ -173,6 +204,11 @@ def upgrade() -> None:
         batch_op.create_index(batch_op.f("ix_tenant_users_mailbox_id"), ["mailbox_id"], unique=True)
         batch_op.create_index(
             batch_op.f("ix_tenant_users_tenant_id_user_id"), ["tenant_id", "user_id"], unique=False
+        )
+
+    with op.batch_alter_table("users", schema=None) as batch_op:
+        batch_op.add_column(
+            sa.Column("address_unproved", sa.Boolean(), server_default=sa.text("0"), nullable=False)
         )
 
     # ### end Alembic commands ###

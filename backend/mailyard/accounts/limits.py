@@ -77,6 +77,17 @@ class RateLimits:
         for key in self._guess_limits(email, client).keys() - {pair}:
             self._right_ones(key, self._signals.count(key, GUESS_WINDOW, 0), 1)
 
+    def count(self, key: str, limit: int, window: timedelta, cause: str) -> None:
+        usage = self._signals.count(key, window)
+        if usage.count > limit:
+            minutes = math.ceil((wait := self._wait(usage)) / 60)
+            delay = f"{minutes} min" if minutes <= 90 else f"{math.ceil(minutes / 60)} hours"
+            raise TooMany(f"{cause} Try again in {delay}.", wait)
+
+    def count_client(self, name: str, client: Client, limit: int, window: timedelta, cause: str) -> None:
+        if not self._trusts(client):
+            self.count(f"{name}:{origin(client)}", limit, window, cause)
+
     def _guess_limits(self, email: str, client: Client) -> dict[str, int]:
         limits = {} if self._trusts(client) else {f"guess:{origin(client)}": GUESSES_PER_CLIENT}
         return limits | {_pair(email, client): GUESSES_PER_PAIR, _account(email): GUESSES_PER_ACCOUNT}

@@ -32,8 +32,7 @@ class Users:
 
     def change_password(self, session: Session, current: str, new: str, client: Client = None) -> None:
         """Also ends the person's other sessions and unused links."""
-        if not session.may_reset_password and not self._proved_hash(session.email, current, client):
-            raise Invalid("This is not your current password.", field="current_password")
+        self.require_password(session, current, client)
         password_hash = hash_password(new)
         theirs = sessions.c.user_id == session.user_id
         with self._database.write() as connection:
@@ -43,6 +42,11 @@ class Users:
             connection.execute(sessions.delete().where(theirs, sessions.c.digest != session.digest))
             connection.execute(sessions.update().where(theirs).values(by_link=False))
             connection.execute(links.delete().where(links.c.user_id == session.user_id))
+
+    def require_password(self, session: Session, current: str, client: Client = None) -> None:
+        """Before a change that could lock the person out."""
+        if not session.may_reset_password and not self._proved_hash(session.email, current, client):
+            raise Invalid("This is not your current password.", field="current_password")
 
     def _proved_hash(self, email: str, password: str, client: Client) -> str | None:
         self._limits.password_guess(email, client)

@@ -164,6 +164,17 @@ def user() -> None:
     """The people who sign in."""
 
 
+@user.command("address")
+@click.argument("old")
+@click.argument("new")
+@json_option
+def change_address(old: str, new: str, as_json: bool) -> None:
+    """Change the address that a person signs in with, on your word. It ends their sessions."""
+    with migrated_yard() as yard:
+        yard.entry.addresses.impose(old, new)
+    answer(as_json, {"email": new}, f"They now sign in as {new}.")
+
+
 @user.command("link")
 @click.argument("email")
 @json_option

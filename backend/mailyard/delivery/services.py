@@ -84,10 +84,10 @@ def install_config(url: SesUrl | SendGridUrl, settings: Settings) -> Config:
     return sendgrid.Config(url.key, settings.sendgrid_webhook_key, url.rate, url.endpoint)
 
 
-def install_http(settings: Settings, clock: Clock) -> Http:
+def install_http(settings: Settings, clock: Clock, deadline: float = _DEADLINE_SECONDS) -> Http:
     """Only for the install's own account. Like its relay, that may be at a private address, such as a VPC
     endpoint's: the operator has named it, and no one else can steer it."""
-    return Http(Guard(NameServer(settings.dns_server), _ANYWHERE), deadline=_DEADLINE_SECONDS, clock=clock)
+    return Http(Guard(NameServer(settings.dns_server), _ANYWHERE), deadline=deadline, clock=clock)
 
 
 def install_service(

@@ -5,6 +5,7 @@ from litestar.types import ControllerRouterHandler
 from mailyard.http.pages import (
     ab_tests,
     account,
+    address,
     aliases,
     brand,
     browser_view,
@@ -34,10 +35,13 @@ from mailyard.http.pages import (
     recipients,
     replies,
     reports,
+    reset,
     routes,
     segments,
     sequences,
     sign_in,
+    sign_on,
+    sign_up,
     sms,
     subscribe,
     suppressions,
@@ -54,6 +58,7 @@ from mailyard.http.site.permissions import needing
 
 ROUTES: list[ControllerRouterHandler] = [
     *needing(ANY_MEMBER, account.ROUTES),
+    *needing(ANY_MEMBER, address.ROUTES),
     *needing(Scope.KEYS_WRITE, keys.ROUTES),
     # Audience
     *needing(Scope.AUDIENCE_WRITE, lists.ROUTES),
@@ -103,7 +108,12 @@ ROUTES: list[ControllerRouterHandler] = [
 ]
 """These need a session, a role with the scope, and a CSRF token to change anything."""
 
-VISITOR_ROUTES: list[ControllerRouterHandler] = [*sign_in.ROUTES]
+VISITOR_ROUTES: list[ControllerRouterHandler] = [
+    *sign_in.ROUTES,
+    *sign_up.ROUTES,
+    *sign_on.ROUTES,
+    *reset.ROUTES,
+]
 """These need only the CSRF token."""
 
 PUBLIC_ROUTES: list[ControllerRouterHandler] = [

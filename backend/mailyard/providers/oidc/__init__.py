@@ -1,0 +1,1 @@
+"""The client side of OpenID Connect: discovery, and the code flow with PKCE."""
