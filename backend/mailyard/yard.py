@@ -137,6 +137,7 @@ from mailyard.templates.design.gallery import Gallery
 from mailyard.templates.images.library import Images
 from mailyard.templates.templates import Templates
 from mailyard.templates.variants import Variants
+from mailyard.tenancy.tenancy import Tenancy
 from mailyard.usage.usage import Usage
 
 
@@ -437,7 +438,9 @@ class Yard:
             SET_UP_JOB: directory.finish_creating,
             ERASE_JOB: partial(erase, stores.mail, contents, self.mail_search),
         }
-        self.job_handlers = {kind: regions.job(handler) for kind, handler in handlers.items()}
+        suspend = self.usage.standings.suspend
+        self.tenancy = Tenancy(stores, directory, self.moving, handlers, suspend, [], clock)
+        self.job_handlers = {kind: regions.job(handler) for kind, handler in self.tenancy.handlers.items()}
 
     def close(self) -> None:
         self.regions.close()

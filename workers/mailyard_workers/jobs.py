@@ -44,6 +44,7 @@ def upkeep(yard: Yard, stop: threading.Event) -> None:
             yard.events,
             yard.usage,
             yard.domains.keyring,
+            yard.tenancy,
         ):
             holder.sweep()
         part, minute = divmod(int(yard.clock().timestamp()) // 60, _SURVEY_MINUTES)

@@ -75,6 +75,13 @@ def upgrade() -> None:
         batch_op.create_index(batch_op.f("ix_system_letters_recipient"), ["recipient"], unique=False)
 
     op.create_table(
+        "tenant_deletions",
+        sa.Column("tenant_id", schema.Key(), nullable=False),
+        sa.Column("asked_at", schema.Instant(), nullable=False),
+        sa.Column("erased_at", schema.Instant(), nullable=True),
+        sa.PrimaryKeyConstraint("tenant_id", name=op.f("pk_tenant_deletions")),
+    )
+    op.create_table(
         "usage_days",
         sa.Column("tenant_id", schema.Key(), nullable=False),
         sa.Column("day", sa.Date(), nullable=False),
@@ -176,6 +183,22 @@ def upgrade() -> None:
     with op.batch_alter_table("standings", schema=None) as batch_op:
         batch_op.create_index(batch_op.f("ix_standings_review"), ["review"], unique=False)
         batch_op.create_index(batch_op.f("ix_standings_suspended_at"), ["suspended_at"], unique=False)
+
+    op.create_table(
+        "tenant_exports",
+        sa.Column("id", schema.Key(), nullable=False),
+        sa.Column("tenant_id", schema.Key(), nullable=False),
+        sa.Column("status", schema.Key(), nullable=False),
+        sa.Column("percent", sa.Integer(), nullable=False),
+        sa.Column("digest", schema.Key(), nullable=True),
+        sa.Column("size", sa.BigInteger(), nullable=True),
+        sa.Column("created_at", schema.Instant(), nullable=False),
+        sa.Column("expires_at", schema.Instant(), nullable=True),
+        sa.ForeignKeyConstraint(["tenant_id"], ["tenants.id"], name=op.f("fk_tenant_exports_tenant_id")),
+        sa.PrimaryKeyConstraint("id", name=op.f("pk_tenant_exports")),
+    )
+    with op.batch_alter_table("tenant_exports", schema=None) as batch_op:
+        batch_op.create_index(batch_op.f("ix_tenant_exports_tenant_id_id"), ["tenant_id", "id"], unique=False)
 
     with op.batch_alter_table("api_keys", schema=None) as batch_op:
         batch_op.add_column(sa.Column("made_by", schema.Key(), nullable=True))

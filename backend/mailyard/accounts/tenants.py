@@ -69,6 +69,10 @@ class Tenants:
             raise NotFound("workspace")
         return Tenant(*row)
 
+    def exists(self, tenant_id: str) -> bool:
+        with self._database.read() as connection:
+            return connection.scalar(select(tenants.c.id).filter_by(id=tenant_id)) is not None
+
     def find_by_name(self, name: str) -> Tenant | None:
         """The oldest of that name."""
         with self._database.read() as connection:

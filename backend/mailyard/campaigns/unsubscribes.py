@@ -75,6 +75,8 @@ class Unsubscribes:
     def remove(self, addressee: Addressee, how: str, *, everything: bool = False) -> None:
         """Safe to repeat. It reaches a contact whose address has changed since."""
         now, run = self._clock(), self._run(addressee)
+        if run is None and not self._tenants.exists(addressee.tenant_id):
+            return  # It sends no more, and nothing must be stored for it.
         list_ids = [one.id for one in self._lists_of(run)]
         scopes = list_ids if list_ids and not everything else [MARKETING]
         source = f"{how} in “{run.campaign_name}”" if run else how

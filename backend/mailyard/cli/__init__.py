@@ -18,6 +18,7 @@ from mailyard.cli import (
     serve,
     spam,
     system_mail,
+    tenancy,
     warm_up,
 )
 from mailyard.cli.output import refusals_in_one_line
@@ -31,6 +32,9 @@ class _Commands(click.Group):
 
 mailboxes.mailbox.add_command(moving.import_mail)
 mailboxes.mailbox.add_command(moving.export_mail)
+
+admin.tenant.add_command(tenancy.export_tenant)
+admin.tenant.add_command(tenancy.delete_tenant)
 
 _COMMANDS = [
     serve.serve,

@@ -47,6 +47,13 @@ def stored_download(filename: str, content_type: str, size: int, file: StoredFil
     return redirect or file_download(filename, content_type, size, blocks_of(file.open()))
 
 
+def archive_download(filename: str, size: int, file: StoredFile) -> Stream:
+    """No cache may keep it, since it is for whoever has the right to it now."""
+    answer = stored_download(filename, "application/zip", size, file)
+    answer.headers["Cache-Control"] = "no-store"
+    return answer
+
+
 def stored_csv_download(name: str, file: StoredFile) -> Stream:
     redirect = _redirect(file, Serving("text/csv; charset=utf-8", _csv_disposition(name)))
     return redirect or csv_download(name, blocks_of(file.open()))

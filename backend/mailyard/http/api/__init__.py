@@ -41,6 +41,7 @@ from mailyard.http.api import (
     users,
     warm_up,
     webhooks,
+    workspace_data,
 )
 
 ROUTES: list[ControllerRouterHandler] = [
@@ -88,4 +89,5 @@ ROUTES: list[ControllerRouterHandler] = [
     *campaign_results.ROUTES,
     *reports.ROUTES,
     *tracking.ROUTES,
+    *workspace_data.ROUTES,
 ]

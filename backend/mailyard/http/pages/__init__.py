@@ -52,6 +52,7 @@ from mailyard.http.pages import (
     users,
     warm_up,
     webhooks,
+    workspace_data,
 )
 from mailyard.http.site import ANY_MEMBER, Scope
 from mailyard.http.site.permissions import needing
@@ -60,6 +61,7 @@ ROUTES: list[ControllerRouterHandler] = [
     *needing(ANY_MEMBER, account.ROUTES),
     *needing(ANY_MEMBER, address.ROUTES),
     *needing(Scope.KEYS_WRITE, keys.ROUTES),
+    *needing(Scope.OWNER, workspace_data.ROUTES),
     # Audience
     *needing(Scope.AUDIENCE_WRITE, lists.ROUTES),
     *needing(Scope.AUDIENCE_WRITE, contacts.ROUTES),
