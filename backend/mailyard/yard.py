@@ -47,6 +47,7 @@ from mailyard.campaigns.recipients import Recipients
 from mailyard.campaigns.reconciler import Reconciler
 from mailyard.campaigns.runs import Runs
 from mailyard.campaigns.source import CampaignSource
+from mailyard.campaigns.specimens import Specimens
 from mailyard.campaigns.tracking.link_domains import LinkDomains
 from mailyard.campaigns.tracking.preferences import Preferences as TrackingPreferences
 from mailyard.campaigns.tracking.tracking import Tracking
@@ -54,6 +55,7 @@ from mailyard.campaigns.unsubscribes import Unsubscribes
 from mailyard.campaigns.waves import Waves
 from mailyard.campaigns.window import Window
 from mailyard.clock import Clock, system_clock
+from mailyard.console.console import Console
 from mailyard.deliverability.feedback.feedback import Feedback
 from mailyard.deliverability.outlook import Outlooks
 from mailyard.deliverability.preflight.outlet import outlet_of
@@ -248,6 +250,7 @@ class Yard:
         link_domains = LinkDomains(database, self.domains, self.resolver, guard, settings, clock)
         self.tracking = Tracking(stores, link_domains, self.reactions, chunks, events, clock)
         self.press = Press(self.templates, self.brands, links, self.tracking, clock)
+        self.specimens = Specimens(self.templates, self.press, self.members, self.reach)
         self.recipients = Recipients(database, deliveries, self.runs, self.reactions)
         self.copies = Copies(
             database, self.runs, self.recipients, self.members, self.press, self.trails, self.trials
@@ -428,6 +431,24 @@ class Yard:
         self.lists.guards.append(self.sequences.refuse_if_needed)
         self.segments.guards.append(self.sequences.refuse_if_needed)
         self.forms.guards.append(self.sequences.refuse_if_form_is_needed)
+
+        self.console = Console(
+            stores,
+            regions,
+            self.usage,
+            self.warm_up,
+            self.lists,
+            self.specimens,
+            self.recipients,
+            self.reconciler,
+            self.enrolments,
+            history,
+            directory,
+            screening.quarantine,
+            ties,
+            settings,
+            clock,
+        )
 
         handlers: dict[str, Handler] = {
             IMPORT_JOB: ImportJob(database, stores.blobs, intake, clock),

@@ -16,7 +16,7 @@ log = structlog.get_logger()
 
 
 def lead(
-    leases: Leases, name: str, seconds: float, tick: Callable[[int], None], stop: threading.Event
+    leases: Leases, name: str, seconds: float, tick: Callable[[int], object], stop: threading.Event
 ) -> None:
     """While we hold the lease `name`, call `tick` with its fencing token every so many seconds."""
     with Tenure(leases, name, LEASE) as tenure:

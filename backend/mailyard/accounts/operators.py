@@ -2,6 +2,7 @@
 
 from sqlalchemy import Connection, select
 
+from mailyard.accounts.audit.log import AuditLog
 from mailyard.accounts.names import checked_email
 from mailyard.accounts.tables import users
 from mailyard.clock import Clock
@@ -18,6 +19,7 @@ class Operators:
     def __init__(self, database: Database, clock: Clock) -> None:
         self._database = database
         self._clock = clock
+        self._audit = AuditLog(database, clock)
 
     def is_operator(self, user_id: str) -> bool:
         with self._database.read() as connection:
@@ -34,6 +36,7 @@ class Operators:
         with self._database.write() as connection:
             connection.execute(person.on_conflict_do_nothing())
             appoint(connection, connection.execute(select(users.c.id).filter_by(email=email)).scalar_one())
+            self._audit.record(connection, None, "operator.granted", email)
         return email
 
     def revoke(self, email: str) -> str:
@@ -42,4 +45,5 @@ class Operators:
         with self._database.write() as connection:
             if not connection.execute(dismiss).rowcount:
                 raise NotFound("operator", field="email")
+            self._audit.record(connection, None, "operator.revoked", email)
         return email

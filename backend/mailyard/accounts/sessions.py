@@ -39,6 +39,7 @@ class Session:
     has_password: bool
     may_reset_password: bool
     created_at: datetime
+    is_operator: bool
 
     @property
     def actor(self) -> Actor:
@@ -126,7 +127,7 @@ class Sessions:
     def find(self, token: str) -> Session | None:
         now = self._clock()
         live = (
-            select(sessions, users.c.email, users.c.password_hash)
+            select(sessions, users.c.email, users.c.password_hash, users.c.is_operator)
             .join(users)
             .where(sessions.c.digest == digest(token), sessions.c.expires_at > now)
             .where(sessions.c.awaits_code_after.is_(None))
@@ -158,6 +159,7 @@ class Sessions:
             has_password,
             may_reset,
             row.created_at,
+            row.is_operator,
         )
 
     def switch(self, session: Session, tenant_id: str) -> None:

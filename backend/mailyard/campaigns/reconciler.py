@@ -2,6 +2,7 @@
 undone, and alone completes a run."""
 
 from collections.abc import Callable
+from dataclasses import dataclass
 from datetime import datetime, timedelta
 from typing import Any
 
@@ -34,6 +35,20 @@ _UNFINISHED_RUNS = select(runs).where(runs.c.finished_at.is_(None), ~_ASLEEP)
 log = structlog.get_logger()
 
 
+@dataclass(slots=True)
+class Round:
+    runs: int = 0
+    """The unfinished ones that were looked at."""
+    republished: int = 0
+    """Chunks, and walks of an audience."""
+
+    @property
+    def in_words(self) -> str:
+        return (
+            f"Unfinished runs checked: {self.runs:,}. Pieces of work published again: {self.republished:,}."
+        )
+
+
 class Reconciler:
     def __init__(
         self,
@@ -55,44 +70,52 @@ class Reconciler:
         self._trials = trials
         self._clock = clock
 
-    def reconcile(self, ours: Callable[[str], bool] = lambda tenant_id: True) -> None:
+    def reconcile(
+        self, ours: Callable[[str], bool] = lambda tenant_id: True, silence: timedelta = SILENCE
+    ) -> Round:
         pause_late(self._database, ours, self._clock())
         self._trials.advance(ours)
         with self._database.read() as connection:
             unfinished = connection.execute(_UNFINISHED_RUNS, {"now": self._clock()}).all()
         unfinished = [run for run in unfinished if ours(run.tenant_id)]
+        done = Round(len(unfinished))
         for run in unfinished:
             now = self._clock()
-            if not run.fanned_out and run.walked_at < now - SILENCE:
+            if not run.fanned_out and run.walked_at < now - silence:
+                done.republished += 1
                 self._bus.publish([fan_out_message(run.id)])
                 with self._database.write() as connection:
                     connection.execute(runs.update().where(runs.c.id == run.id).values(walked_at=now))
             if run.cancelled:
                 self._chunks.cancel_some(run.tenant_id, run.id)
             else:
-                self._republish_silent(run, now)
+                done.republished += self._republish_silent(run, now, now - silence)
             self._advance(run, now)
         for tenant_id in {run.tenant_id for run in unfinished}:
             self._window.top_up(tenant_id)
+        return done
 
-    def _republish_silent(self, run: Row[*tuple[Any, ...]], now: datetime) -> None:
+    def _republish_silent(self, run: Row[*tuple[Any, ...]], now: datetime, since: datetime) -> int:
         """At most half a window at a time, so that catching up never outruns ordinary sending."""
         released = (chunks.c.run_id == run.id) & (chunks.c.stage == Stage.RELEASED.value)
-        old = select(*CHUNK_COLUMNS).where(released, chunks.c.since < now - SILENCE).order_by(chunks.c.since)
+        old = select(*CHUNK_COLUMNS).where(released, chunks.c.since < since).order_by(chunks.c.since)
         with self._database.read() as connection:
             suspects = [Chunk(*row) for row in connection.execute(old.limit(self._window.size // 2))]
+        republished = 0
         for chunk in suspects:
             tally = self._deliveries.tally(chunk.batch)
             if next_due(tally, chunk.size, now) is None:
                 self._chunks.recount(run.tenant_id, run.id, chunk.number)
                 continue
-            if tally.updated_at is None or tally.updated_at < now - SILENCE:
+            if tally.updated_at is None or tally.updated_at < since:
+                republished += 1
                 log.info("publishing a silent chunk again", batch=chunk.batch)
                 self._window.publish([Release(run.id, chunk.number, chunk.version)])
             with self._database.write() as connection:
                 connection.execute(
                     chunks.update().where(released, chunks.c.number == chunk.number).values(since=now)
                 )
+        return republished
 
     def _advance(self, run: Row[*tuple[Any, ...]], now: datetime) -> None:
         """Wake the chunks whose retries are due, complete the run if none is open, and chart its progress."""

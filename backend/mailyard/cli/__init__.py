@@ -12,11 +12,13 @@ from mailyard.cli import (
     mailboxes,
     migrate,
     moving,
+    operators,
     ping,
     regions,
     search,
     serve,
     spam,
+    standing,
     system_mail,
     tenancy,
     warm_up,
@@ -35,6 +37,8 @@ mailboxes.mailbox.add_command(moving.export_mail)
 
 admin.tenant.add_command(tenancy.export_tenant)
 admin.tenant.add_command(tenancy.delete_tenant)
+for _command in standing.COMMANDS:
+    admin.tenant.add_command(_command)
 
 _COMMANDS = [
     serve.serve,
@@ -46,6 +50,7 @@ _COMMANDS = [
     doctor.doctor,
     mailboxes.mailbox,
     migrate.migrate,
+    operators.operator,
     ping.ping,
     regions.region,
     search.search,

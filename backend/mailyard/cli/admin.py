@@ -36,19 +36,6 @@ def create_tenant(name: str, owner: str, as_json: bool) -> None:
     )
 
 
-@tenant.command("list")
-@json_option
-def list_tenants(as_json: bool) -> None:
-    """Show each workspace's id and name."""
-    with migrated_yard() as yard:
-        tenants = yard.tenants.all()
-    answer(
-        as_json,
-        [{"id": one.id, "name": one.name} for one in tenants],
-        *(f"{one.id}  {one.name}" for one in tenants),
-    )
-
-
 @click.group()
 def domain() -> None:
     """Domains."""

@@ -8,7 +8,6 @@ import msgspec
 from mailyard.cli.install import migrated_yard
 from mailyard.cli.output import answer, json_option
 from mailyard.stores.bus import DeadLetter
-from mailyard.stores.bus.dead_letters import DeadLetters
 
 _topic_option = click.option("--topic", help="Those that came from this topic.")
 
@@ -30,7 +29,7 @@ def dead_letters() -> None:
 def list_(topic: str | None, as_json: bool) -> None:
     """Show them, the oldest first."""
     with migrated_yard() as yard:
-        letters = _of(DeadLetters(yard.stores.bus, yard.clock), topic)
+        letters = yard.console.dead_letters.chosen(topic=topic)
     _show(letters, as_json, *([_line(one) for one in letters] or ["There are no dead letters."]))
 
 
@@ -40,8 +39,8 @@ def replay(ids: Sequence[str], topic: str | None, everything: bool, as_json: boo
     """Put them back on their topics."""
     _check(ids, topic, everything)
     with migrated_yard() as yard:
-        dead = DeadLetters(yard.stores.bus, yard.clock)
-        letters = dead.find(ids) if ids else _of(dead, topic)
+        dead = yard.console.dead_letters
+        letters = dead.chosen(ids, topic)
         dead.replay(letters)
     _show(letters, as_json, f"Replayed {len(letters):,}.")
 
@@ -53,8 +52,8 @@ def discard(ids: Sequence[str], topic: str | None, everything: bool, as_json: bo
     """Delete them for good. One from mailbox.ingest is mail that was accepted and never filed."""
     _check(ids, topic, everything)
     with migrated_yard() as yard:
-        dead = DeadLetters(yard.stores.bus, yard.clock)
-        letters = dead.find(ids) if ids else _of(dead, topic)
+        dead = yard.console.dead_letters
+        letters = dead.chosen(ids, topic)
         if letters and not yes:
             click.confirm(f"Discard {len(letters):,}? Their work will never be done.", abort=True, err=True)
         dead.discard(letters)
@@ -64,10 +63,6 @@ def discard(ids: Sequence[str], topic: str | None, everything: bool, as_json: bo
 def _check(ids: Sequence[str], topic: str | None, everything: bool) -> None:
     if bool(ids) + bool(topic) + everything != 1:
         raise click.UsageError("Give ids, --topic or --all.")
-
-
-def _of(dead: DeadLetters, topic: str | None) -> list[DeadLetter]:
-    return [one for one in dead.waiting() if topic in (None, one.topic)]
 
 
 def _show(letters: Sequence[DeadLetter], as_json: bool, *lines: str) -> None:

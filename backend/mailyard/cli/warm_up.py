@@ -66,11 +66,9 @@ def _set(
         raise click.UsageError("--daily-limit needs --domain or --address.")
     with migrated_yard() as yard:
         if address:
-            yard.warm_up.set_address(address, warm=warm, daily_limit=daily_limit)
-        elif tenant_id and domain:
-            yard.warm_up.set_domain(tenant_id, domain, warm=warm, daily_limit=daily_limit, operator=True)
+            yard.console.ways_out.warm(address, warm=warm, daily_limit=daily_limit)
         elif tenant_id:
-            yard.warm_up.set_tenant(yard.tenants.get(tenant_id).id, warm=warm)
+            yard.console.decisions.warm(tenant_id, domain, warm=warm, daily_limit=daily_limit)
         _show(yard, tenant_id, as_json)
 
 

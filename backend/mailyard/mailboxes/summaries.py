@@ -26,10 +26,14 @@ def summarise(message: ParsedMessage) -> Summary:
         to=_people(message.to),
         cc=_people(message.cc),
         has_attachments=any(not attachment.inline for attachment in message.attachments),
-        thread_keys=tuple(hashlib.blake2b(one.encode(), digest_size=10).hexdigest() for one in ids),
+        thread_keys=tuple(map(thread_key, ids)),
         indexed_whole=is_indexed_whole(message),
         listing=message.listing.decode("latin-1"),
     )
+
+
+def thread_key(message_id: str) -> str:
+    return hashlib.blake2b(message_id.encode(), digest_size=10).hexdigest()
 
 
 def identified(message: ParsedMessage, source: Source) -> ParsedMessage:

@@ -11,7 +11,7 @@ import threading
 from collections import Counter
 from collections.abc import Collection, Iterator
 from contextlib import suppress
-from datetime import timedelta
+from datetime import UTC, datetime, timedelta
 from pathlib import Path
 
 from msgspec import DecodeError, Struct, msgpack
@@ -58,6 +58,15 @@ class _Bulletin(Struct):
     families: list[_Family]
 
 
+class Process(Struct, frozen=True):
+    host: str
+    pid: str
+    roles: list[str]
+    started_at: datetime | None
+    memory: int | None
+    """Resident, in bytes."""
+
+
 class Bulletins:
     def __init__(self, signals: Signals, data_dir: Path) -> None:
         self._signals = signals
@@ -102,6 +111,20 @@ class Bulletins:
                 for name, labels, value in family.samples:
                     metric.add_sample(prefix + name, labels | {"process": bulletin.process}, value)
         return [gauge("role_processes", "The processes that run a role.", "role", running), *merged.values()]
+
+    def processes(self) -> list[Process]:
+        """Those that have lately posted."""
+        found = []
+        for one in self._heard():
+            values = {name: value for family in one.families for name, _, value in family.samples}
+            start, memory = (
+                values.get("process_start_time_seconds"),
+                values.get("process_resident_memory_bytes"),
+            )
+            host, pid = one.process.partition("/")[0], one.process.rpartition("/")[2]
+            started_at = datetime.fromtimestamp(start, UTC) if start else None
+            found.append(Process(host, pid, one.roles, started_at, int(memory) if memory else None))
+        return found
 
     def roles_here(self) -> set[str]:
         """Those that a process of this host has lately run for long enough to post."""

@@ -41,8 +41,19 @@ def gauge(name: str, documentation: str, label: str, values: Mapping[str, float]
     return family
 
 
+def backlogs(bus: Bus) -> dict[str, Backlog]:
+    """The lanes are there even while they are idle."""
+    return {**_IDLE, **bus.backlog()}
+
+
+def overdue(connection: Connection, now: datetime) -> dict[str, timedelta]:
+    """How late the oldest fire, timer and routing is."""
+    due = {name: connection.scalar(query) or now for name, (_, query) in _FIRST_DUE.items()}
+    return {name: max(timedelta(), now - at) for name, at in due.items()}
+
+
 def of_bus(bus: Bus) -> list[Metric]:
-    backlog = {**_IDLE, **bus.backlog()}
+    backlog = backlogs(bus)
     ages = {topic: one.age.total_seconds() for topic, one in backlog.items()}
     sizes = {topic: one.waiting for topic, one in backlog.items()}
     return [
@@ -65,10 +76,10 @@ def _lags(connection: Connection, now: datetime) -> Sequence[Metric]:
     return [
         GaugeMetricFamily(
             f"mailyard_{name}_lag_seconds",
-            f"How long overdue the oldest {what} is.",
-            max(0, (now - (connection.scalar(query) or now)).total_seconds()),
+            f"How long overdue the oldest {_FIRST_DUE[name][0]} is.",
+            lag.total_seconds(),
         )
-        for name, (what, query) in _FIRST_DUE.items()
+        for name, lag in overdue(connection, now).items()
     ]
 
 

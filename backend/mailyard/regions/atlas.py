@@ -16,7 +16,7 @@ from mailyard.stores.leases import Holding, Leases
 REFRESH_SECONDS = 1.0
 TRUST_SECONDS = 5.0
 """Shorter than a process's presence, so a process that a move has stopped waiting for no longer sends."""
-_PREFIX = "regions/seats/"
+SEATS = "regions/seats/"
 _UNREADABLE = "The workspace's active region cannot be read. Try again in a moment."
 
 log = structlog.get_logger()
@@ -80,7 +80,7 @@ class Atlas:
     def _fetch(self) -> View:
         for _ in range(5):
             # The copies first: each is written after its seat, so one that is ahead proves a loss.
-            asked_at, copies, found = time.monotonic(), self.copies(), self._leases.holdings(_PREFIX)
+            asked_at, copies, found = time.monotonic(), self.copies(), self._leases.holdings(SEATS)
             lost = {
                 name: copy
                 for name, copy in copies.items()
@@ -97,7 +97,7 @@ class Atlas:
         raise Unavailable(_UNREADABLE)
 
     def _assign(self, name: str, holder: str, replacing: int | None, mending: int = 0) -> bool:
-        token = self._leases.assign(_PREFIX + name, holder, replacing)
+        token = self._leases.assign(SEATS + name, holder, replacing)
         if token is not None:
             self._copy(name, Holding(holder, token), mending)
         return token is not None
@@ -116,8 +116,8 @@ def give_up_seat(leases: Leases, database: Database, tenant_id: str) -> None:
     """Of a deleted tenant. The copy goes first, or the seat would count as lost and be put back."""
     with database.write() as connection:
         connection.execute(seats.delete().filter_by(name=tenant_id))
-    if holding := leases.holdings(_PREFIX).get(tenant_id):
-        leases.release(_PREFIX + tenant_id, holding.holder)
+    if holding := leases.holdings(SEATS).get(tenant_id):
+        leases.release(SEATS + tenant_id, holding.holder)
 
 
 def _seat(name: str, holding: Holding) -> Seat:

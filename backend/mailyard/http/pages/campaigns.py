@@ -11,26 +11,12 @@ from mailyard.campaigns.ab.trials import Trial
 from mailyard.campaigns.campaigns import can_be_rewritten
 from mailyard.campaigns.lateness import LATE
 from mailyard.campaigns.model import Content, Status
-from mailyard.campaigns.proofreading import Proofreader, Remarks
 from mailyard.campaigns.runs import Sample
-from mailyard.errors import Invalid, NotFound
+from mailyard.errors import NotFound
 from mailyard.http.pages.campaign_standing import Standing, overview_refresh_seconds, standing_of
 from mailyard.http.site import Html, PageRequest, get, mail_frame
-from mailyard.templates.localised import wording_for
-from mailyard.templates.preview import SAMPLE_CONTACT
-from mailyard.templates.rendering import Rendered
 from mailyard.templates.templates import Template
 from mailyard.yard import Yard
-
-
-@dataclass(frozen=True, slots=True)
-class Specimen:
-    """The message as its first recipient gets it."""
-
-    to: str
-    message: Rendered | None
-    fault: str
-    remarks: Remarks | None = None
 
 
 @dataclass(frozen=True, slots=True)
@@ -68,7 +54,7 @@ def campaign(request: PageRequest, campaign_id: FromPath[str]) -> Html:
 @get("/campaigns/{campaign_id:str}/message")
 def message(request: PageRequest, campaign_id: FromPath[str]) -> Html:
     content = _content(request, requested_standing(request, campaign_id))
-    shown = _specimen(request, content, _variant(request, content), proofread=False).message
+    shown = request.yard.specimens.of(request.tenant_id, content, _variant(request, content)).message
     return mail_frame(shown.html if shown else "")
 
 
@@ -107,7 +93,7 @@ def campaign_page(request: PageRequest, campaign_id: str) -> Html:
         refresh=standing.refresh_seconds(yard.clock()),
         specimen=None
         if request.htmx
-        else _specimen(request, content, variant, proofread=can_be_rewritten(found)),
+        else yard.specimens.of(tenant_id, content, variant, proofread=can_be_rewritten(found)),
         estimate=yard.reach.estimate(tenant_id, content) if unsent and not request.htmx else None,
     )
 
@@ -154,23 +140,6 @@ def _samples(yard: Yard, standing: Standing) -> list[Sample]:
     end = max(run.finished_at or yard.clock(), run.fired_at + timedelta(seconds=1))  # A chart needs a width.
     between = [one for one in yard.runs.progress(run.id) if run.fired_at < one.at < end]
     return [Sample(run.fired_at, 0, 0), *between, Sample(end, counts.sent, counts.not_sent)]
-
-
-def _specimen(request: PageRequest, content: Content, variant: int, *, proofread: bool) -> Specimen:
-    yard, tenant_id = request.yard, request.tenant_id
-    contact = yard.reach.first_contact(tenant_id, content) or SAMPLE_CONTACT
-    reader = Proofreader(yard.press, yard.members, tenant_id)
-    try:
-        version = content.variants()[variant].version_in(yard.templates, tenant_id)
-        shown = reader.preview(wording_for(version, contact), contact, tracked=False)
-    except NotFound:
-        return Specimen(
-            contact["email"], None, "Its template was deleted. Edit the campaign to choose another."
-        )
-    except Invalid as refusal:
-        return Specimen(contact["email"], None, refusal.cause)
-    remarks = reader.remarks(content, contact) if proofread else None
-    return Specimen(contact["email"], shown.message, " ".join(map(str, (remarks or shown).errors)), remarks)
 
 
 ROUTES = [campaigns, campaign, message]

@@ -84,8 +84,14 @@ def to_sign_in(request: PageRequest, home: str = "") -> Answered:
     return Answered(request.redirect(f"{home}/sign-in{query}"))
 
 
+def session_secret(request: PageRequest) -> str:
+    """Tied to the workspace, so a form left open before a switch cannot act on the other one."""
+    workspace = request.member.workspace
+    return f"{request.cookies[SESSION_COOKIE]}:{workspace.id if workspace else ''}"
+
+
 async def _admit_member(request: PageRequest) -> None:
-    await _find_session(request)
+    await find_session(request)
     if request.signed_in is None:
         raise to_sign_in(request)
     if request.method == "OPTIONS":
@@ -95,8 +101,7 @@ async def _admit_member(request: PageRequest) -> None:
         raise Answered(request.redirect("/workspaces"))
     if workspace and request.scope["path"] not in _IN_ANY_REGION:
         await request.refuse_on_standby(workspace.id)
-    # Tied to the workspace, so a form left open before a switch cannot act on the other one.
-    secret = f"{request.cookies[SESSION_COOKIE]}:{workspace.id if workspace else ''}"
+    secret = session_secret(request)
     if not allows(request.member, scope):
         request.state.csrf_token = _csrf_token(secret)  # For the sidebar of the page that says so.
         raise await sync_to_thread(_beyond_role, request, scope)
@@ -119,7 +124,7 @@ def _csrf_token(secret: str) -> str:
 
 
 async def _admit_visitor(request: PageRequest) -> None:
-    await _find_session(request)
+    await find_session(request)
     await admit_stranger(request)
 
 
@@ -145,7 +150,7 @@ def _url_encoded(body: bytes) -> Fields:
     return Fields(pairs)
 
 
-async def _find_session(request: PageRequest) -> None:
+async def find_session(request: PageRequest) -> None:
     if token := request.cookies.get(SESSION_COOKIE):
         request.state.session = await sync_to_thread(request.yard.sessions.find, token)
     if request.signed_in:

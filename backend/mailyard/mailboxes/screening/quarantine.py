@@ -101,6 +101,10 @@ class Quarantine:
     def get(self, tenant_id: str, item_id: str) -> Quarantined:
         return self._one(tenant_id, item_id, State.HELD)
 
+    def find(self, item_id: str) -> Quarantined | None:
+        """In any workspace and any state."""
+        return next(iter(self._read(quarantined.c.id == item_id)), None)
+
     def message(self, item: Quarantined) -> ParsedMessage:
         return self._contents.parsed(item.arrival.tenant_id, item.arrival.source)
 

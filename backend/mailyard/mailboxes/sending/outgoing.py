@@ -135,6 +135,17 @@ class Records:
         with self._database.read() as connection:
             return [json.decode(record, type=Outgoing) for record in connection.scalars(query)]
 
+    def newest(self, tenant_id: str, limit: int) -> list[Outgoing]:
+        """Up to `limit` in each stage, which is how the index has them. Newest first."""
+        theirs = select(outgoing.c.record).filter_by(tenant_id=tenant_id).order_by(outgoing.c.id.desc())
+        with self._database.read() as connection:
+            found = [
+                json.decode(record, type=Outgoing)
+                for stage in Stage
+                for record in connection.scalars(theirs.filter_by(stage=stage.value).limit(limit))
+            ]
+        return sorted(found, key=lambda one: one.id, reverse=True)
+
     def manuscript(self, outgoing_id: str) -> Manuscript | None:
         with self._database.read() as connection:
             typed = connection.scalar(select(outgoing.c.typed).filter_by(id=outgoing_id))

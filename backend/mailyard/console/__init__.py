@@ -1,0 +1,1 @@
+"""What the operator sees of the whole install, and does to it. Pages and commands both call it."""
