@@ -35,6 +35,7 @@ def test_captured_system_mail_is_sealed_and_in_no_workspaces_outbox(yard, sendin
         assert "secret-token" not in str(connection.execute(system_letters.select()).all())
     clock.advance(days=7, seconds=1)
     yard.system_letters.sweep()
+    assert yard.stores.deliveries.read(letter.id) == {}
     assert letters(yard) == []
 
 

@@ -93,6 +93,7 @@ class SystemLetters:
         with self._stores.database.read() as connection:
             ids = connection.scalars(old.limit(_SWEEP_BATCH)).all()
         if ids:
+            self._stores.deliveries.forget(ids)
             with self._stores.database.write() as connection:
                 connection.execute(system_letters.delete().where(system_letters.c.id.in_(ids)))
 
