@@ -233,5 +233,8 @@ def upgrade() -> None:
         batch_op.add_column(
             sa.Column("address_unproved", sa.Boolean(), server_default=sa.text("0"), nullable=False)
         )
+        batch_op.add_column(
+            sa.Column("is_operator", sa.Boolean(), server_default=sa.text("0"), nullable=False)
+        )
 
     # ### end Alembic commands ###

@@ -18,6 +18,7 @@ users = Table(
     Column("password_hash", Text),
     # It was made from an invitation whose link its sender saw, so it may not be its address's owner's.
     Column("address_unproved", Boolean, nullable=False, server_default=false()),
+    Column("is_operator", Boolean, nullable=False, server_default=false()),
     Column("created_at", Instant, nullable=False),
 )
 
