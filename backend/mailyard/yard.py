@@ -110,6 +110,8 @@ from mailyard.notifications.people.people import People
 from mailyard.notifications.routing.routing import Routing
 from mailyard.notifications.sms.callbacks import Callbacks
 from mailyard.notifications.sms.pauses import Pauses
+from mailyard.privacy.opt_outs import HashedSuppressions
+from mailyard.privacy.privacy import Privacy
 from mailyard.providers.guard import Guard
 from mailyard.regions.regions import open_regions
 from mailyard.replies.replies import Replies
@@ -152,7 +154,8 @@ class Yard:
         self.resolver = resolver or NameServer(settings.dns_server)
         self.regions = regions = open_regions(open_stores(settings, clock), settings.region, clock)
         database = regions.stores.database
-        suppressions = CountedSuppressions(regions.stores.suppressions, database, clock)
+        counted = CountedSuppressions(regions.stores.suppressions, database, clock)
+        suppressions = HashedSuppressions(counted, regions.stores.vault, database, clock)
         self.stores = stores = replace(regions.stores, suppressions=suppressions)
 
         self.guard = guard = Guard(self.resolver, settings.allow_networks)
@@ -450,7 +453,24 @@ class Yard:
             clock,
         )
 
+        self.privacy = Privacy(
+            stores,
+            suppressions,
+            intake,
+            self.imports,
+            self.runs,
+            chunks,
+            history,
+            directory,
+            writer,
+            contents,
+            self.mail_search,
+            events.posts,
+            clock,
+        )
+
         handlers: dict[str, Handler] = {
+            **self.privacy.handlers,
             IMPORT_JOB: ImportJob(database, stores.blobs, intake, clock),
             BULK_EDIT_JOB: self.bulk_edits.run,
             MAIL_IMPORT_JOB: self.moving.mover.run,

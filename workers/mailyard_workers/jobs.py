@@ -44,6 +44,7 @@ def upkeep(yard: Yard, stop: threading.Event) -> None:
             yard.events,
             yard.usage,
             yard.domains.keyring,
+            yard.privacy,
             yard.tenancy,
         ):
             holder.sweep()

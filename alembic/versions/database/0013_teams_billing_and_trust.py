@@ -38,6 +38,52 @@ def upgrade() -> None:
         )
 
     op.create_table(
+        "ledger_chores",
+        sa.Column("id", schema.Key(), nullable=False),
+        sa.Column("tenant_id", schema.Key(), nullable=False),
+        sa.Column("batch", schema.Key(), nullable=False),
+        sa.Column("address", schema.Key(), nullable=True),
+        sa.Column("alias", schema.Key(), nullable=True),
+        sa.Column("due_at", schema.Instant(), nullable=False),
+        sa.PrimaryKeyConstraint("id", name=op.f("pk_ledger_chores")),
+    )
+    with op.batch_alter_table("ledger_chores", schema=None) as batch_op:
+        batch_op.create_index(batch_op.f("ix_ledger_chores_tenant_id"), ["tenant_id"], unique=False)
+
+    op.create_table(
+        "privacy_requests",
+        sa.Column("id", schema.Key(), nullable=False),
+        sa.Column("tenant_id", schema.Key(), nullable=False),
+        sa.Column("kind", schema.Key(), nullable=False),
+        sa.Column("status", schema.Key(), nullable=False),
+        sa.Column("mailbox", sa.Boolean(), nullable=False),
+        sa.Column("correspondence", sa.Boolean(), nullable=False),
+        sa.Column("sealed_subject", sa.Text(), nullable=True),
+        sa.Column("percent", sa.Integer(), nullable=False),
+        sa.Column("done", sa.JSON(), nullable=False),
+        sa.Column("cursors", sa.JSON(), nullable=False),
+        sa.Column("waiting_for", sa.Text(), nullable=False),
+        sa.Column("file_digest", schema.Key(), nullable=True),
+        sa.Column("file_size", sa.BigInteger(), nullable=True),
+        sa.Column("created_at", schema.Instant(), nullable=False),
+        sa.Column("finished_at", schema.Instant(), nullable=True),
+        sa.PrimaryKeyConstraint("id", name=op.f("pk_privacy_requests")),
+    )
+    with op.batch_alter_table("privacy_requests", schema=None) as batch_op:
+        batch_op.create_index(batch_op.f("ix_privacy_requests_status_kind"), ["status", "kind"], unique=False)
+        batch_op.create_index(
+            batch_op.f("ix_privacy_requests_tenant_id_id"), ["tenant_id", "id"], unique=False
+        )
+
+    op.create_table(
+        "retention_policies",
+        sa.Column("tenant_id", schema.Key(), nullable=False),
+        sa.Column("days", sa.JSON(), nullable=False),
+        sa.Column("applied_at", schema.Instant(), nullable=True),
+        sa.Column("due_at", schema.Instant(), nullable=False),
+        sa.PrimaryKeyConstraint("tenant_id", name=op.f("pk_retention_policies")),
+    )
+    op.create_table(
         "second_factors",
         sa.Column("holder_id", schema.Key(), nullable=False),
         sa.Column("tenant_id", schema.Key(), nullable=True),
@@ -202,6 +248,10 @@ def upgrade() -> None:
 
     with op.batch_alter_table("api_keys", schema=None) as batch_op:
         batch_op.add_column(sa.Column("made_by", schema.Key(), nullable=True))
+
+    with op.batch_alter_table("campaign_runs", schema=None) as batch_op:
+        batch_op.add_column(sa.Column("kept_reactions", sa.JSON(none_as_null=True), nullable=True))
+        batch_op.add_column(sa.Column("purged_at", schema.Instant(), nullable=True))
 
     with op.batch_alter_table("notices", schema=None) as batch_op:
         batch_op.add_column(sa.Column("people", sa.Integer(), server_default="1", nullable=False))

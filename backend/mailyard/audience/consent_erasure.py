@@ -6,6 +6,7 @@ from sqlalchemy import Connection, select, union
 
 from mailyard.audience.consent_tables import sign_ups
 from mailyard.audience.tables import contacts
+from mailyard.delivery.chores import forget_batches
 from mailyard.delivery.tables import letters
 
 
@@ -15,7 +16,11 @@ def letter_id_of(sign_up_id: str) -> str:
 
 def forget(connection: Connection, sign_up_ids: Sequence[str]) -> None:
     if sign_up_ids:
-        connection.execute(letters.delete().where(letters.c.id.in_(list(map(letter_id_of, sign_up_ids)))))
+        theirs = letters.delete().where(letters.c.id.in_(list(map(letter_id_of, sign_up_ids))))
+        for tenant_id, letter_id in connection.execute(
+            theirs.returning(letters.c.tenant_id, letters.c.id)
+        ).all():
+            forget_batches(connection, tenant_id, [letter_id])
         connection.execute(sign_ups.delete().where(sign_ups.c.id.in_(sign_up_ids)))
 
 

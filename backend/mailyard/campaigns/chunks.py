@@ -29,11 +29,13 @@ from mailyard.delivery.marketing_cap.cap import UNSENT, MarketingCap, is_capped
 from mailyard.delivery.marketing_cap.tables import limits
 from mailyard.delivery.reviews import ask_for_review
 from mailyard.delivery.source import next_due
+from mailyard.errors import Conflict
 from mailyard.stores.database import Database
 from mailyard.stores.ledger.deliveries import Decision, Deliveries, State, Tally
 from mailyard.stores.ledger.suppressions import Reason
 
 CHUNK_SIZE = 500
+EXPIRED = "Its delivery records have expired, so it cannot be sent again."
 _CANCEL_AT_ONCE = 20
 _OVERLAP = timedelta(minutes=5)
 """Far more than two hosts' clocks differ by, or a commit takes."""
@@ -231,13 +233,18 @@ class Chunks:
         return stage
 
     def recount(self, tenant_id: str, run_id: str, number: int, *, even_if_released: bool = True) -> None:
-        """Bring a chunk in line with the ledger, and reopen its run if someone is open again."""
-        current = select(*CHUNK_COLUMNS, chunks.c.stage).where(_THIS)
+        """Bring a chunk in line with the ledger, and reopen its run if someone is open again.
+
+        The counters of a run whose records have expired stay as they are.
+        """
+        current = (
+            select(*CHUNK_COLUMNS, chunks.c.stage).join(runs).where(_THIS, runs.c.kept_reactions.is_(None))
+        )
         stage = None
         while stage is None:
             with self._database.read() as connection:
-                row = connection.execute(current, {"run": run_id, "chunk": number}).one()
-            if row.stage == Stage.RELEASED and not even_if_released:
+                row = connection.execute(current, {"run": run_id, "chunk": number}).first()
+            if row is None or (row.stage == Stage.RELEASED and not even_if_released):
                 return
             chunk = Chunk(*row[:-1])
             count = self.count(tenant_id, run_id, number)
@@ -263,6 +270,8 @@ class Chunks:
             soon = {"stage": Stage.WAITING.value, "since": self._clock() + timedelta(seconds=10)}
             with self._database.write() as connection:
                 lock_tenant(self._database, connection, tenant_id)
+                if connection.scalar(select(runs.c.kept_reactions.is_not(None)).filter_by(id=run_id)):
+                    raise Conflict(EXPIRED)
                 connection.execute(done, {"run": run_id, "chunk": number, **soon})
                 _reopen(connection, run_id)
             requeued = self._deliveries.requeue(batch_id(run_id, number), states)

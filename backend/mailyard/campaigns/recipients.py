@@ -10,6 +10,7 @@ from sqlalchemy import ColumnElement, Select, func, or_, select, tuple_
 
 from mailyard.campaigns.catalogue import LISTED
 from mailyard.campaigns.chunks import Stage, batch_id, read_addresses
+from mailyard.campaigns.order import sort_keys
 from mailyard.campaigns.reactions import Kind, Reaction, Reactions
 from mailyard.campaigns.runs import Run, Runs
 from mailyard.campaigns.tables import campaigns, chunk_recipients, chunks, runs
@@ -18,6 +19,7 @@ from mailyard.errors import NotFound
 from mailyard.paging import Page, Paging
 from mailyard.stores.database import Database
 from mailyard.stores.ledger.deliveries import Deliveries, Delivery, Event, State
+from mailyard.stores.ledger.erased import is_alias
 
 Fired = tuple[datetime, str]
 """When a run began, and its id."""
@@ -49,10 +51,15 @@ class Recipients:
 
         With `capped`, only those whom the marketing frequency cap has stopped.
         """
+        if run.expired:
+            return Page([], None)
         found = self._scan(run.id, state, paging.after or "", prefix.strip().lower(), capped)
-        return paging.page(list(islice(found, paging.limit + 1)), lambda delivery: delivery.address)
+        page = paging.page(list(islice(found, paging.limit + 1)), lambda one: one[0])
+        return Page([delivery for _, delivery in page.items], page.next_cursor)
 
     def get(self, run: Run, address: str) -> Recipient:
+        if run.expired:
+            raise NotFound("recipient")
         batch = self._batch_of(run.id, address)
         delivery = self._deliveries.find(batch, address) or Delivery(address)
         queued = Event(run.fired_at, State.QUEUED.value)
@@ -83,7 +90,7 @@ class Recipients:
             if open_then:
                 older = older.where(runs.c.finished_at.is_(None) | (runs.c.finished_at >= before[0]))
         held = ("\n" + chunk_recipients.c.addresses + "\n").label("held")
-        chunk = _first_reaching(runs.c.id, address).with_only_columns(held).scalar_subquery()
+        chunk = first_reaching(runs.c.id, address).with_only_columns(held).scalar_subquery()
         with self._database.read() as connection:
             find = func.instr if connection.dialect.name == "sqlite" else func.strpos
             theirs = older.where(find(chunk, f"\n{address}\n") > 0).limit(count)
@@ -103,7 +110,8 @@ class Recipients:
 
     def _scan(
         self, run_id: str, state: State | None, after: str, prefix: str, capped: bool
-    ) -> Iterator[Delivery]:
+    ) -> Iterator[tuple[str, Delivery]]:
+        """Each with its place in the order."""
         states = (
             (State.QUEUED, State.SENDING) if state is State.QUEUED else (state,) if state else tuple(State)
         )
@@ -116,31 +124,34 @@ class Recipients:
         if capped:
             following = following.where(or_(chunks.c.capped > 0, chunks.c.stage == Stage.RELEASED.value))
         with self._database.read() as connection:
-            start = connection.scalar(_first_reaching(run_id, max(after, prefix)))
+            start = connection.scalar(first_reaching(run_id, max(after, prefix)))
         while start is not None:
             with self._database.read() as connection:
                 number = connection.scalar(following.where(chunks.c.number >= start))
                 if number is None:
                     return
                 addresses = read_addresses(connection, run_id, number)
+                keys = sort_keys(connection, run_id, number, addresses)
             entries = self._deliveries.read(batch_id(run_id, number))
-            for address in addresses[bisect_left(addresses, prefix) :]:
-                if not address.startswith(prefix):
+            for key, address in islice(zip(keys, addresses, strict=True), bisect_left(keys, prefix), None):
+                if not key.startswith(prefix):
                     return
+                if key <= after or (prefix and is_alias(address)):
+                    continue
                 delivery = entries.get(address) or Delivery(address)
-                if address > after and delivery.state in states and (not capped or is_capped(delivery)):
-                    yield delivery
+                if delivery.state in states and (not capped or is_capped(delivery)):
+                    yield key, delivery
             start = number + 1
 
     def _batch_of(self, run_id: str, address: str) -> str:
         with self._database.read() as connection:
-            number = connection.scalar(_first_reaching(run_id, address))
+            number = connection.scalar(first_reaching(run_id, address))
             if number is None or address not in read_addresses(connection, run_id, number):
                 raise NotFound("recipient")
         return batch_id(run_id, number)
 
 
-def _first_reaching(run_id: str | ColumnElement[str], address: str) -> Select[int]:
+def first_reaching(run_id: str | ColumnElement[str], address: str) -> Select[int]:
     """Chunks are in order of address, so only this one can hold it."""
     last = chunk_recipients.c.last_address
     return (

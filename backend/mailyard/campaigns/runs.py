@@ -37,6 +37,8 @@ class Run:
     finished_at: datetime | None
     notice: str
     """Why it is delayed."""
+    expired: bool = False
+    """Its recipients are no longer kept, only its totals."""
 
 
 @dataclass(frozen=True, slots=True)
@@ -131,7 +133,9 @@ class Runs:
             .group_by(reactions.c.kind)
         )
         with self._database.read() as connection:
-            return dict.fromkeys(REACTIONS, 0) | dict(connection.execute(query).all())
+            counted = dict(connection.execute(query).all())
+            kept = connection.scalar(select(runs.c.kept_reactions).filter_by(id=run_id))
+        return dict.fromkeys(REACTIONS, 0) | (kept or counted)
 
     def _run(self, row: Row[*tuple[Any, ...]]) -> Run:
         if row.cancelled:
@@ -154,4 +158,5 @@ class Runs:
             fired_at=row.fired_at,
             finished_at=row.finished_at,
             notice=row.notice if delayed else "",
+            expired=row.kept_reactions is not None,
         )

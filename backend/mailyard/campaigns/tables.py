@@ -64,6 +64,9 @@ runs = Table(
     Column("notice", Text, nullable=False),
     Column("cancelled", Boolean, nullable=False),
     Column("finished_at", Instant),
+    # Set when its delivery records expire: how many people reacted in each way. Only totals are left then.
+    Column("kept_reactions", JSON(none_as_null=True)),
+    Column("purged_at", Instant),  # When the last of those records went.
     UniqueConstraint("campaign_id", "scheduled_at"),
     Index(None, "finished_at", "tenant_id"),
     Index("ix_runs_of_campaign", "campaign_id", "id"),

@@ -9,6 +9,7 @@ from typing import Protocol
 from msgspec import Struct
 
 from mailyard.stores.ledger.deliveries import Delivery, State
+from mailyard.stores.ledger.erased import ERASED_SOURCE, is_alias
 from mailyard.stores.ledger.suppressions import EMAIL, Reason, Suppression
 
 
@@ -60,7 +61,7 @@ def of_emails(batch: str, deliveries: Iterable[Delivery], **data: str | None) ->
     """One for each that was sent or has failed. A server's permanent refusal is a bounce."""
     events = []
     for one in deliveries:
-        if one.state in (State.SENT, State.FAILED) and one.updated_at:
+        if one.state in (State.SENT, State.FAILED) and one.updated_at and not is_alias(one.address):
             failure = EventType.BOUNCED if is_bounce(one.reply) else EventType.FAILED
             kind = EventType.SENT if one.state is State.SENT else failure
             told = data | {"channel": EMAIL, "address": one.address, "reply": one.reply}
@@ -71,7 +72,7 @@ def of_emails(batch: str, deliveries: Iterable[Delivery], **data: str | None) ->
 
 
 def of_suppressions(channel: str, stored: Iterable[Suppression], **data: str | None) -> list[TenantEvent]:
-    """One for each but a manual entry. They must be as stored, since their first time is in the key."""
+    """Not for a manual entry, nor an erased person's. They must be as stored: their time is in the key."""
     return [
         TenantEvent(
             f"{channel} {one.address} {one.scope} {one.reason} {one.created_at.isoformat()}",
@@ -81,5 +82,5 @@ def of_suppressions(channel: str, stored: Iterable[Suppression], **data: str | N
             | {"channel": channel, "address": one.address, "scope": one.scope, "reply": one.source},
         )
         for one in stored
-        if one.reason in _REASONS
+        if one.reason in _REASONS and one.source != ERASED_SOURCE
     ]

@@ -112,6 +112,13 @@ class Posts:
                 in_use = set(connection.scalars(_IN_USE, {"batches": list(batches)}))
             self._deliveries.forget(set(batches) - in_use)
 
+    def drop(self, endpoint_id: str, ids: Sequence[str]) -> None:
+        these = {"endpoint": endpoint_id, "ids": ids}
+        with self._turns.changing(endpoint_id) as connection:
+            batches = connection.scalars(_BATCHES, these).all()
+            connection.execute(posts.delete().where(_THESE), these)
+        self.release(batches)
+
     def sweep(self) -> None:
         """What is past the retention, and all of a deleted endpoint."""
         with self._database.read() as connection:
@@ -126,11 +133,7 @@ class Posts:
                     ids = connection.scalars(old).all()
                 if not ids:
                     break
-                these = {"endpoint": endpoint_id, "ids": ids}
-                with self._turns.changing(endpoint_id) as connection:
-                    batches = connection.scalars(_BATCHES, these).all()
-                    connection.execute(posts.delete().where(_THESE), these)
-                self.release(batches)
+                self.drop(endpoint_id, ids)
                 if (commits := commits + 1) == _COMMITS_A_SWEEP:
                     return
             if deleted:

@@ -54,6 +54,11 @@ class CountedSuppressions:
     def erase_tenant(self, tenant_id: str, channel: str) -> None:
         self._suppressions.erase_tenant(tenant_id, channel)
 
+    def forget(self, tenant_id: str, channel: str, address: str) -> None:
+        self._suppressions.forget(tenant_id, channel, address)
+        if channel == EMAIL:
+            self._follow(tenant_id, [address])
+
     def find(self, tenant_id: str, channel: str, addresses: Collection[str]) -> dict[str, list[Suppression]]:
         return self._suppressions.find(tenant_id, channel, addresses)
 

@@ -25,6 +25,7 @@ from mailyard.delivery.events import Announcer, EventType, TenantEvent
 from mailyard.mail.feedback.model import Cause, Diagnosis, Finding, Kind, Report
 from mailyard.stores.adapters import Stores
 from mailyard.stores.ledger.deliveries import Event
+from mailyard.stores.ledger.erased import is_alias
 from mailyard.stores.ledger.suppressions import EMAIL, MARKETING, Reason, Suppression
 
 _NOTED = {
@@ -83,7 +84,7 @@ class Word:
             self.tie.address,
             self.received_at,
             self.kind,
-            "" if origin.sensitive else quoted(finding.reply),
+            "" if origin.sensitive or is_alias(self.tie.address) else quoted(finding.reply),
             diagnosis if self.kind in (Kind.BOUNCE, Kind.DELAYED) else None,
             late=True,
         )

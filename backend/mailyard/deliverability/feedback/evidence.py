@@ -16,6 +16,7 @@ from mailyard.mail.feedback.model import Cause, Diagnosis, Kind
 from mailyard.mail.trail import Stream
 from mailyard.paging import Page, Paging
 from mailyard.stores.database import Database
+from mailyard.stores.ledger.erased import is_alias
 
 KEPT = timedelta(days=90)
 MAX_ORIGINAL = 16 * 1024
@@ -56,7 +57,7 @@ class Evidence:
         origin, diagnosis = fact.origin, fact.diagnosis or Diagnosis(Cause.UNKNOWN)
         routine = fact.outcome in (Kind.DELIVERED, Kind.ACCEPTED)
         # A report quotes the message, and only a campaign's is for the whole workspace to read.
-        shown = original and origin.stream is Stream.BULK and not routine
+        shown = original and origin.stream is Stream.BULK and not routine and not is_alias(fact.recipient)
         row = {
             "batch": origin.batch,
             "address": fact.recipient,

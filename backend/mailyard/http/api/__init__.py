@@ -24,6 +24,7 @@ from mailyard.http.api import (
     mailboxes,
     marketing_cap,
     notifications,
+    privacy,
     providers,
     quarantine,
     reports,
@@ -76,6 +77,7 @@ ROUTES: list[ControllerRouterHandler] = [
     *webhooks.ROUTES,
     *history.ROUTES,
     *sms.ROUTES,
+    *privacy.ROUTES,
     # Deliverability
     *deliverability.ROUTES,
     *dmarc.ROUTES,

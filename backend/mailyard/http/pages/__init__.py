@@ -30,6 +30,7 @@ from mailyard.http.pages import (
     mailboxes,
     marketing_cap,
     outbox,
+    privacy,
     providers,
     quarantine,
     recipients,
@@ -107,6 +108,7 @@ ROUTES: list[ControllerRouterHandler] = [
     *needing(Scope.CAMPAIGNS_WRITE, replies.ROUTES),
     *needing(Scope.CAMPAIGNS_WRITE, tracking.ROUTES),
     *needing(Scope.MAILBOXES_WRITE, outbox.ROUTES),  # It also holds what mailboxes have sent.
+    *needing(Scope.PRIVACY_WRITE, privacy.ROUTES),
 ]
 """These need a session, a role with the scope, and a CSRF token to change anything."""
 

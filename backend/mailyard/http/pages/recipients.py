@@ -12,6 +12,7 @@ from mailyard.mail.addresses import BadAddress, normalise
 from mailyard.mail.feedback.advice import explain
 from mailyard.paging import Paging
 from mailyard.stores.ledger.deliveries import OPEN, State
+from mailyard.stores.ledger.erased import is_alias
 
 
 @get("/campaigns/{campaign_id:str}/recipients")
@@ -27,6 +28,7 @@ def recipients(request: PageRequest, campaign_id: FromPath[str]) -> Html:
         standing=standing,
         wanted="capped" if capped else wanted,
         page=page,
+        is_alias=is_alias,
         letters=request.yard.trials.letters_for(standing.run, [one.address for one in page.items]),
     )
 

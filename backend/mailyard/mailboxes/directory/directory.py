@@ -7,6 +7,7 @@ from sqlalchemy import ColumnElement, Connection, func, or_, select
 
 from mailyard.accounts.passwords import hash_password
 from mailyard.clock import Clock
+from mailyard.delivery.chores import IN_FLIGHT, forget_batches
 from mailyard.errors import Conflict, Invalid, NotFound
 from mailyard.ids import new_id
 from mailyard.mail.addresses import MAX_NAME
@@ -20,6 +21,7 @@ from mailyard.mailboxes.directory.rows import (
 from mailyard.mailboxes.directory.tables import mailboxes, members
 from mailyard.mailboxes.folders import Folders
 from mailyard.mailboxes.model import Mailbox
+from mailyard.mailboxes.sending.tables import outgoing
 from mailyard.paging import Page, Paging
 from mailyard.stores.database import Database
 from mailyard.stores.jobs.queue import Job, JobQueue
@@ -149,7 +151,9 @@ class Directory:
     def delete(self, tenant_id: str, mailbox_id: str) -> None:
         """With all its mail, which a job erases."""
         with self._database.write() as connection:
-            connection.execute(mailboxes.delete().filter_by(id=_one(connection, tenant_id, mailbox_id).id))
+            sent = select(outgoing.c.id).filter_by(mailbox_id=_one(connection, tenant_id, mailbox_id).id)
+            forget_batches(connection, tenant_id, connection.scalars(sent).all(), self._clock() + IN_FLIGHT)
+            connection.execute(mailboxes.delete().filter_by(id=mailbox_id))
             self._jobs.add(connection, ERASE_JOB, mailbox_id, tenant_id)
         self._jobs.wake(mailbox_id)
 

@@ -100,6 +100,11 @@ class MailSearch:
             yield mailbox, self.rebuild(mailbox)
         self._index.drop_earlier_versions()
 
+    def settle(self, mailbox: Mailbox) -> None:
+        """Bring the index wholly up to date here, however far behind it is."""
+        while self._indexer.step(mailbox):
+            pass
+
     def forget(self, mailbox_id: str) -> None:
         self._index.forget(mailbox_id)
 

@@ -19,6 +19,7 @@ from msgspec import Struct, json
 from sqlalchemy import ColumnElement, Connection, select
 
 from mailyard.clock import Clock
+from mailyard.delivery.chores import forget_batches
 from mailyard.errors import NotFound, Unavailable
 from mailyard.mail.addresses import NamedAddress
 from mailyard.mail.reports import Failure
@@ -33,6 +34,7 @@ from mailyard.stores.schema import to_microseconds
 UNSENT = (Stage.WAITING, Stage.HELD)
 LATE_AFTER = timedelta(hours=4)
 _AUTOMATIC_KEPT = timedelta(days=30)
+_SWEEP_ROWS = 500
 _QUERIED = [column.name for column in outgoing.c if column.name not in ("record", "typed")]
 
 
@@ -177,8 +179,11 @@ class Records:
     def sweep(self) -> None:
         """A person's message keeps its record, for its recipients' states. An automatic one need not."""
         old = outgoing.c.created_at < self._clock() - _AUTOMATIC_KEPT
+        some = select(outgoing.c.id).where(outgoing.c.automatic, old, outgoing.c.finished).limit(_SWEEP_ROWS)
+        gone = outgoing.delete().where(outgoing.c.id.in_(some)).returning(outgoing.c.tenant_id, outgoing.c.id)
         with self._database.write() as connection:
-            connection.execute(outgoing.delete().where(outgoing.c.automatic, old, outgoing.c.finished))
+            for tenant_id, batch in connection.execute(gone).all():
+                forget_batches(connection, tenant_id, [batch])
 
 
 def _row(message: Outgoing) -> dict[str, object]:

@@ -61,6 +61,10 @@ class History:
         """Call after a notice has reached a final stage. It wipes what a sensitive one no longer needs."""
         self._upkeep.purge_if_due(notification)
 
+    def catch_up(self, tenant_id: str) -> None:
+        """Make all that the tenant has sent so far findable by address."""
+        self._upkeep.catch_up(tenant_id)
+
     def sweep(self) -> None:
         self._upkeep.sweep()
 

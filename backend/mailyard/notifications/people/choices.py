@@ -13,6 +13,7 @@ from mailyard.notifications.people.links import Holder
 from mailyard.notifications.people.opt_outs import USER, address_key, category_scope
 from mailyard.notifications.people.users import User, Users
 from mailyard.stores.adapters import Stores
+from mailyard.stores.ledger.erased import ERASED_SOURCE
 from mailyard.stores.ledger.suppressions import EMAIL, EVERYTHING, MARKETING, Reason, Removal, Suppression
 
 ALL_MARKETING = "everything"
@@ -116,7 +117,10 @@ class Choices:
             self._suppressions.add(
                 tenant_id, channel, [Suppression(key, scope, Reason.UNSUBSCRIBED, now, _SOURCE)]
             )
-        at = max((entry.created_at for _, entry in self._chosen(tenant_id, places)), default=now)
+        stored = [entry for _, entry in self._chosen(tenant_id, places)]
+        if stored and all(entry.source == ERASED_SOURCE for entry in stored):
+            return  # An event would store their address again.
+        at = max((entry.created_at for entry in stored), default=now)
         data = {
             "product": "notification",
             "channel": EMAIL if holder.email else None,

@@ -172,5 +172,11 @@ class Deliveries(Protocol):
     def timeline(self, batch: str, address: str) -> list[Event]:
         """Oldest first."""
 
+    def anonymise(self, batch: str, address: str, alias: str) -> None:
+        """Move a delivery that is not being sent to `alias`, in one step. Safe to repeat.
+
+        Its state, times and endings stay, with `unnamed` replies. Its notes go.
+        """
+
     def forget(self, batches: Collection[str]) -> None:
         """Drop all that is known of these batches. Their addresses then count as queued."""

@@ -26,6 +26,7 @@ from mailyard.stores.ledger.deliveries import (
     Tally,
     Ticket,
 )
+from mailyard.stores.ledger.erased import unnamed
 from mailyard.stores.schema import Instant, Key, ledger_metadata, to_microseconds
 
 _NAMED = text("provider_id IS NOT NULL")
@@ -275,6 +276,22 @@ class SqlDeliveries:
         if row and row.state != State.QUEUED and (row.state, row.reply) not in recorded:
             timeline.append(Event(row.updated_at, row.state, "" if row.state == State.SENDING else row.reply))
         return sorted(timeline, key=lambda event: event.at)
+
+    def anonymise(self, batch: str, address: str, alias: str) -> None:
+        with self._database.write() as connection:
+            row, past = (
+                connection.execute(
+                    table.delete().filter_by(batch=batch, address=address).returning(table)
+                ).all()
+                for table in (deliveries, events)
+            )
+            for one in row:
+                moved = one._asdict() | {"address": alias, "reply": unnamed(one.reply, address)}
+                connection.execute(self._database.upsert(deliveries), moved)
+            for one in past:
+                if one.kind in (*State, "requeued"):
+                    moved = one._asdict() | {"address": alias, "detail": unnamed(one.detail, address)}
+                    connection.execute(events.insert(), moved)
 
     def forget(self, batches: Collection[str]) -> None:
         if batches:

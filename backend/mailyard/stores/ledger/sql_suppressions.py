@@ -111,6 +111,13 @@ class SqlSuppressions:
             connection.execute(removals.insert().values(id=new_id("rem"), **entry, **record))
             return True
 
+    def forget(self, tenant_id: str, channel: str, address: str) -> None:
+        with self._database.write() as connection:
+            for table in (suppressions, removals):
+                connection.execute(
+                    table.delete().filter_by(tenant_id=tenant_id, channel=channel, address=address)
+                )
+
     def removals(
         self,
         tenant_id: str,

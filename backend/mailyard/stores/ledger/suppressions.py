@@ -78,6 +78,9 @@ class Suppressions(Protocol):
     def remove(self, tenant_id: str, channel: str, removal: Removal) -> bool:
         """Record the removal and drop its entry. False, and no record, if there was no such entry."""
 
+    def forget(self, tenant_id: str, channel: str, address: str) -> None:
+        """Drop the address's entries and the record of its removals, leaving no record. Safe to repeat."""
+
     def removals(
         self,
         tenant_id: str,

@@ -1,7 +1,8 @@
 """The addresses that a tenant has ever suppressed, in order.
 
 Each reason's are spread over a fixed number of partitions, and merged as they are read: 50 million make
-partitions of about 60 MB. None is taken out, since that could undo a suppression that is being made again.
+partitions of about 60 MB. Only an erasure takes one out, since that could hide a suppression that is
+being made again.
 """
 
 import heapq
@@ -18,6 +19,9 @@ _SHARDS = 32
 _ADD_AT_ONCE = 100
 _ADD = "INSERT INTO suppressed_addresses (tenant_id, channel, reason, shard, address) VALUES (?, ?, ?, ?, ?)"
 _ERASE = "DELETE FROM suppressed_addresses WHERE tenant_id = ? AND channel = ? AND reason = ? AND shard = ?"
+_REMOVE = """
+    DELETE FROM suppressed_addresses
+    WHERE tenant_id = ? AND channel = ? AND reason = ? AND shard = ? AND address = ?"""
 _FROM = """
     SELECT address FROM suppressed_addresses
     WHERE tenant_id = ? AND channel = ? AND reason = ? AND shard = ?
@@ -31,7 +35,7 @@ class AddressIndex:
     def add(self, tenant_id: str, channel: str, entries: Sequence[Suppression]) -> None:
         shards = defaultdict(list)
         for entry in entries:
-            shard = (entry.reason.value, zlib.crc32(entry.address.encode()) % _SHARDS)
+            shard = (entry.reason.value, _shard(entry.address))
             shards[shard].append(Statement(_ADD, (tenant_id, channel, *shard, entry.address)))
         self._keyspace.run_all(
             Batch(inserts[start : start + _ADD_AT_ONCE])
@@ -44,6 +48,11 @@ class AddressIndex:
             Statement(_ERASE, (tenant_id, channel, reason.value, shard))
             for reason in Reason
             for shard in range(_SHARDS)
+        )
+
+    def remove(self, tenant_id: str, channel: str, address: str) -> None:
+        self._keyspace.run_all(
+            Statement(_REMOVE, (tenant_id, channel, one.value, _shard(address), address)) for one in Reason
         )
 
     def between(
@@ -64,3 +73,7 @@ class AddressIndex:
                 yield from (row.address for row in page[1:])
 
         return (address for address, _ in groupby(heapq.merge(*map(walk, shards, pages))))
+
+
+def _shard(address: str) -> int:
+    return zlib.crc32(address.encode()) % _SHARDS

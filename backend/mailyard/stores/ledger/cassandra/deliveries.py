@@ -37,6 +37,7 @@ NOTE = "INSERT INTO delivery_notes (batch_id, address, id, at, kind, detail) VAL
 _NOTES = "SELECT id, at, kind, detail FROM delivery_notes WHERE batch_id = ? AND address = ?"
 _NOTED = "SELECT id FROM delivery_notes WHERE batch_id = ? AND address = ? AND id = ?"
 _FORGET_NOTES = "DELETE FROM delivery_notes WHERE batch_id = ?"
+_UNNAME = "DELETE FROM provider_ids WHERE provider_id = ? AND batch_id = ? AND address = ?"
 LONGEST_ID = 10_000
 """In characters. Cassandra refuses a key that is empty or over 64 KB."""
 _MAX_OPEN = 20_000
@@ -170,9 +171,26 @@ class CassandraDeliveries:
             timeline.append(Event(entry.updated_at, entry.state.value, detail))
         return sorted(timeline, key=lambda event: event.at)
 
+    def anonymise(self, batch: str, address: str, alias: str) -> None:
+        """The two rows share a partition, and so one conditional batch."""
+        self._keyspace.run(Statement(_FORGET_NOTES + " AND address = ?", (batch, address)))
+        if not (rows := self._keyspace.run(Statement(_READ_ONE, (batch, address)))):
+            return
+        entry = entries.anonymised(address, self._rows.decode(rows[0].body))
+        if _is_named(entry):
+            named = entry.provider_id, batch
+            self._keyspace.run_all([Statement(NAME, (*named, alias)), Statement(_UNNAME, (*named, address))])
+        self._rows.change([Change((batch, alias), lambda _: entry), Change((batch, address), lambda _: None)])
+
     def forget(self, batches: Collection[str]) -> None:
+        changes = list(self._changes(set(batches), lambda _: None))
         self._keyspace.run_all(Statement(_FORGET_NOTES, (batch,)) for batch in batches)
-        self._rows.change(self._changes(set(batches), lambda _: None))
+        self._keyspace.run_all(
+            Statement(_UNNAME, (entry.provider_id, *one.key))
+            for one in changes
+            if one.before and (entry := one.before.value) and _is_named(entry)
+        )
+        self._rows.change(changes)
 
     def _has_won(self, changes: dict[Key, Change[Entry]], claim: Claim, ticket: Ticket) -> bool:
         """It takes the change out, so that of two claims to one delivery only the first wins."""
@@ -205,6 +223,10 @@ def _add(changes: dict[Key, Change[Entry]], change: Change[Entry]) -> None:
     if (earlier := changes.setdefault(change.key, change)) is not change:
         first = earlier.edit
         earlier.edit = lambda entry: change.edit(first(entry))
+
+
+def _is_named(entry: Entry) -> bool:
+    return 0 < len(entry.provider_id) <= LONGEST_ID
 
 
 def _is_in(states: Collection[State], row: Register[Entry] | None) -> bool:

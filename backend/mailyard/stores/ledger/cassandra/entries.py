@@ -16,6 +16,7 @@ from mailyard.stores.ledger.deliveries import (
     State,
     Ticket,
 )
+from mailyard.stores.ledger.erased import unnamed
 
 SETBACKS = (State.DEFERRED, State.UNKNOWN, State.FAILED)
 
@@ -116,6 +117,11 @@ def requeued(states: Collection[State], now: datetime, entry: Entry | None) -> E
         return entry
     past = (*entry.past, Past(new_id("evt"), now, "requeued", "The owner asked to send it again."))
     return replace(entry, state=State.QUEUED, reply="", updated_at=now, first_attempt_at=None, past=past)
+
+
+def anonymised(address: str, entry: Entry) -> Entry:
+    past = tuple(replace(one, detail=unnamed(one.detail, address)) for one in entry.past)
+    return replace(entry, reply=unnamed(entry.reply, address), past=past)
 
 
 def _recorded(entry: Entry) -> Entry:

@@ -21,6 +21,7 @@ _NEWEST = f"SELECT body FROM suppression_removals WHERE {_SHELF} AND removed_at 
 _WHOLE = f"SELECT body FROM suppression_removals WHERE {_SHELF}"
 _CLEAR = f"DELETE FROM suppression_removals WHERE {_SHELF}"
 _CLEAR_DAYS = "DELETE FROM removal_days WHERE tenant_id = ? AND channel = ?"
+_RECORDS = f"SELECT removed_at, id FROM suppression_removals WHERE {_SHELF}"
 _ADD_DAY = "INSERT INTO removal_days (tenant_id, channel, day) VALUES (?, ?, ?)"
 _DAYS = "SELECT day FROM removal_days WHERE tenant_id = ? AND channel = ? AND day <= ?"
 
@@ -53,6 +54,13 @@ class RemovalLog:
             )
             self._keyspace.run(Statement(_CLEAR, shelf))
         self._keyspace.run(Statement(_CLEAR_DAYS, (tenant_id, channel)))
+
+    def forget(self, tenant_id: str, channel: str, address: str) -> None:
+        """The address's own shelf goes last, since the others are found by it."""
+        own = f"address {address}"
+        for at, record in self._keyspace.run(Statement(_RECORDS, (tenant_id, channel, own))):
+            for shelf in (f"day {at // _DAY}", own):
+                self._keyspace.run(Statement(_RETRACT, (tenant_id, channel, shelf, at, record)))
 
     def newest(
         self, tenant_id: str, channel: str, address: str | None, before: datetime | None, limit: int

@@ -114,6 +114,13 @@ class CassandraSuppressions:
             self._removals.retract(tenant_id, channel, removal, record)
         return change.written
 
+    def forget(self, tenant_id: str, channel: str, address: str) -> None:
+        self._rows.change([Change[_Stops]((tenant_id, channel, address), lambda _: None)])
+        self._removals.forget(tenant_id, channel, address)
+        self._index.remove(tenant_id, channel, address)
+        if made_meanwhile := self.find(tenant_id, channel, [address]).get(address):
+            self._index.add(tenant_id, channel, made_meanwhile)
+
     def removals(
         self,
         tenant_id: str,

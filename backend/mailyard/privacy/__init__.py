@@ -1,0 +1,1 @@
+"""Exporting and erasing one person, and letting old records go."""
