@@ -8,8 +8,11 @@ from functools import partial
 
 from mailyard.accounts.allowance import Allowance
 from mailyard.accounts.api_keys import ApiKeys
+from mailyard.accounts.audit.log import AuditLog
+from mailyard.accounts.factors.factors import Factors
 from mailyard.accounts.limits import RateLimits
 from mailyard.accounts.links import SignInLinks
+from mailyard.accounts.session_list import SessionList, end_sessions
 from mailyard.accounts.sessions import Sessions
 from mailyard.accounts.system_mail import SystemMail
 from mailyard.accounts.tenants import Tenants
@@ -78,6 +81,7 @@ from mailyard.mail.dns import NameServer, Resolver
 from mailyard.mailboxes.access.app_passwords import AppPasswords
 from mailyard.mailboxes.access.credentials import Credentials
 from mailyard.mailboxes.access.downloads import Downloads
+from mailyard.mailboxes.access.session_list import end_mail_sessions
 from mailyard.mailboxes.access.sessions import MailSessions
 from mailyard.mailboxes.collector import Collector
 from mailyard.mailboxes.contents import Contents
@@ -168,8 +172,11 @@ class Yard:
         self.tenants = Tenants(database, clock)
         self.usage = Usage(stores, self.system_mail, settings, clock)
         self.allowance: Allowance = self.usage.limiter
+        self.audit = AuditLog(database, clock)
+        self.factors = Factors(database, stores.vault, [end_sessions, end_mail_sessions], clock)
         self.sessions = Sessions(database, clock)
-        self.users = Users(database, self.sessions, self.limits)
+        self.session_list = SessionList(database, clock)
+        self.users = Users(database, self.sessions, self.limits, clock)
         self.sign_in_links = SignInLinks(database, self.tenants, self.sessions, clock)
         self.api_keys = ApiKeys(database, clock)
 
@@ -194,7 +201,7 @@ class Yard:
         changer = Changer(database, intake, self.lists, clock)
         self.bulk_edits = BulkEdits(database, stores.jobs, self.search, changer, clock)
         self.exports = Exports(self.search, self.members)
-        self.suppression_list = SuppressionList(stores.suppressions, self.lists, events, clock)
+        self.suppression_list = SuppressionList(stores.suppressions, self.lists, events, self.audit, clock)
         self.imports = Imports(database, stores.blobs, stores.jobs, self.lists, clock)
 
         # Templates
@@ -301,7 +308,9 @@ class Yard:
         self.aliases = Aliases(database)
         self.routes = Routes(database)
         self.app_passwords = AppPasswords(database, clock)
-        self.credentials = Credentials(database, directory, self.app_passwords, self.limits, regions.require)
+        self.credentials = Credentials(
+            database, directory, self.app_passwords, self.limits, regions.require, clock
+        )
         self.mail_sessions = MailSessions(database, self.credentials, clock)
         self.downloads = Downloads(stores.vault, directory, reader, contents, clock)
         self.snoozes = Snoozes(database, stores.timers, directory, reader, writer, clock)

@@ -253,6 +253,14 @@ def upgrade() -> None:
         batch_op.add_column(sa.Column("kept_reactions", sa.JSON(none_as_null=True), nullable=True))
         batch_op.add_column(sa.Column("purged_at", schema.Instant(), nullable=True))
 
+    with op.batch_alter_table("mailbox_tokens", schema=None) as batch_op:
+        batch_op.add_column(sa.Column("session_digest", schema.Key(), nullable=True))
+        batch_op.add_column(sa.Column("way", schema.Key(), nullable=True))
+        batch_op.add_column(sa.Column("signed_in_at", schema.Instant(), nullable=True))
+        batch_op.add_column(sa.Column("seen_at", schema.Instant(), nullable=True))
+        batch_op.add_column(sa.Column("user_agent", sa.Text(), nullable=True))
+        batch_op.add_column(sa.Column("ip", schema.Key(), nullable=True))
+
     with op.batch_alter_table("notices", schema=None) as batch_op:
         batch_op.add_column(sa.Column("people", sa.Integer(), server_default="1", nullable=False))
 

@@ -6,8 +6,9 @@ from contextlib import suppress
 from dataclasses import dataclass, field, fields
 from datetime import datetime, timedelta
 
-from sqlalchemy import bindparam, func, literal, select
+from sqlalchemy import bindparam, select
 
+from mailyard.accounts.audit.log import AuditLog
 from mailyard.accounts.names import checked_name
 from mailyard.accounts.scopes import ALL_SCOPES, Scope, within
 from mailyard.accounts.sessions import Session
@@ -50,6 +51,7 @@ class ApiKeys:
     def __init__(self, database: Database, clock: Clock) -> None:
         self._database = database
         self._clock = clock
+        self._audit = AuditLog(database, clock)
 
     def issue(
         self, tenant_id: str, name: str, scopes: Collection[str] = ALL_SCOPES, by: Session | None = None
@@ -70,7 +72,11 @@ class ApiKeys:
             created_at=self._clock(),
         )
         with self._database.write() as connection:
-            return IssuedKey(ApiKey(*connection.execute(new.returning(*_COLUMNS)).one()), secret)
+            key = ApiKey(*connection.execute(new.returning(*_COLUMNS)).one())
+            self._audit.record(
+                connection, tenant_id, "api_key.created", name, target_id=key.id, scopes=scopes
+            )
+        return IssuedKey(key, secret)
 
     def authenticate(self, secret: str) -> ApiKey | None:
         with self._database.read() as connection:
@@ -91,11 +97,13 @@ class ApiKeys:
             return [ApiKey(*row) for row in connection.execute(ordered)]
 
     def revoke(self, tenant_id: str, key_id: str) -> None:
-        theirs = api_keys.update().where(api_keys.c.tenant_id == tenant_id, api_keys.c.id == key_id)
-        when = func.coalesce(api_keys.c.revoked_at, literal(self._clock(), api_keys.c.revoked_at.type))
+        theirs = select(api_keys).filter_by(tenant_id=tenant_id, id=key_id).with_for_update()
         with self._database.write() as connection:
-            if not connection.execute(theirs.values(revoked_at=when)).rowcount:
+            if (key := connection.execute(theirs).first()) is None:
                 raise NotFound("API key")
+            if key.revoked_at is None:
+                connection.execute(api_keys.update().filter_by(id=key_id).values(revoked_at=self._clock()))
+                self._audit.record(connection, tenant_id, "api_key.revoked", key.name, target_id=key_id)
 
 
 def _checked(scopes: Collection[str]) -> list[str]:

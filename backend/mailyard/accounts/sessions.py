@@ -8,7 +8,8 @@ from sqlalchemy import ColumnElement, Connection, select
 
 from mailyard.accounts.audit.actors import Actor, ActorKind, acting, current
 from mailyard.accounts.audit.log import AuditLog
-from mailyard.accounts.factors.tables import factors
+from mailyard.accounts.factors.factors import Holder
+from mailyard.accounts.factors.tables import has_factor
 from mailyard.accounts.roles import Role
 from mailyard.accounts.scopes import Scope
 from mailyard.accounts.tables import links, memberships, sessions, tenants, users
@@ -75,12 +76,12 @@ class Sessions:
         tenant_id: str | None = None,
         by_link: bool = False,
     ) -> str:
-        """Every way of signing in ends here. Gives a session's token, by default in the workspace last chosen.
+        """Every way of signing in ends here. Gives a token, by default for the workspace last chosen.
 
         If the person has a second factor, the session opens nothing until `admit` has replaced it.
         """
         token, now = new_token(), self._clock()
-        guarded = connection.scalar(select(factors.c.holder_id).filter_by(holder_id=user_id)) is not None
+        guarded = has_factor(connection, user_id)
         last_chosen = (
             select(memberships.c.tenant_id)
             .where(memberships.c.user_id == user_id)
@@ -105,11 +106,12 @@ class Sessions:
             self._record_sign_in(connection, user_id, way=way)
         return token
 
-    def awaiting(self, token: str) -> str | None:
-        """The id of the person whose code this session awaits."""
+    def awaiting(self, token: str) -> Holder | None:
+        """Whose code this session awaits."""
+        person = select(users.c.id, users.c.email).join(sessions).where(self._awaits(token))
         with self._database.read() as connection:
-            user_id: str | None = connection.scalar(select(sessions.c.user_id).where(self._awaits(token)))
-        return user_id
+            row = connection.execute(person).first()
+        return Holder(*row) if row else None
 
     def admit(self, token: str, second_factor: str) -> str:
         """Its code was right. Gives a new token, so that the first step's never opens anything."""

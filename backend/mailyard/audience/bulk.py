@@ -5,9 +5,10 @@ from dataclasses import dataclass
 from datetime import datetime, timedelta
 
 import msgspec
-from sqlalchemy import select
+from sqlalchemy import Connection, select
 
-from mailyard.audience.changes import Change, Changer
+from mailyard.accounts.audit.log import AuditLog
+from mailyard.audience.changes import Action, Change, Changer
 from mailyard.audience.happenings import FEW
 from mailyard.audience.search import Search, Selection
 from mailyard.audience.tables import bulk_edits, contacts
@@ -49,6 +50,7 @@ class BulkEdits:
         self._search = search
         self._changer = changer
         self._clock = clock
+        self._audit = AuditLog(database, clock)
 
     def apply(
         self, tenant_id: str, contact_ids: Sequence[str], change: Change, edit_id: str | None = None
@@ -69,7 +71,8 @@ class BulkEdits:
             skipped = self._changer.apply(connection, tenant_id, addresses, change, bulk=len(addresses) > FEW)
             row = self._row(edit_id, tenant_id, Selection(), change)
             row |= {"matched": len(addresses), "skipped": skipped, "finished_at": self._clock()}
-            connection.execute(self._database.insert(bulk_edits).values(row).on_conflict_do_nothing())
+            if self._insert(connection, row):
+                self._record(connection, tenant_id, edit_id, change, len(addresses))
         return self.get(tenant_id, edit_id)
 
     def start(
@@ -79,7 +82,8 @@ class BulkEdits:
         edit_id = edit_id or new_id("edt")
         row = self._row(edit_id, tenant_id, selection, self._changer.checked(tenant_id, change))
         with self._database.write() as connection:
-            connection.execute(self._database.insert(bulk_edits).values(row).on_conflict_do_nothing())
+            if self._insert(connection, row):
+                self._record(connection, tenant_id, edit_id, change, None)
             self._jobs.add(connection, BULK_EDIT_JOB, edit_id, tenant_id)
         self._jobs.wake(edit_id)
         return self.get(tenant_id, edit_id)
@@ -126,6 +130,19 @@ class BulkEdits:
                 if not connection.execute(progress).rowcount:
                     raise Interrupted
             after = through
+
+    def _insert(self, connection: Connection, row: dict[str, object]) -> bool:
+        new = self._database.insert(bulk_edits).values(row).on_conflict_do_nothing()
+        return connection.scalar(new.returning(bulk_edits.c.id)) is not None
+
+    def _record(
+        self, connection: Connection, tenant_id: str, edit_id: str, change: Change, count: int | None
+    ) -> None:
+        if change.action is Action.UNSUBSCRIBE:
+            details = {"count": count, "scope": change.list_id or "marketing"}
+            self._audit.record(
+                connection, tenant_id, "suppression.added_in_bulk", target_id=edit_id, **details
+            )
 
     def _row(self, edit_id: str, tenant_id: str, selection: Selection, change: Change) -> dict[str, object]:
         return {

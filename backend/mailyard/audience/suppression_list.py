@@ -6,6 +6,7 @@ from datetime import datetime, timedelta
 
 import msgspec
 
+from mailyard.accounts.audit.log import AuditLog
 from mailyard.audience import fields
 from mailyard.audience.lists import Lists
 from mailyard.audience.spreadsheet import BYTE_ORDER_MARK, csv_bytes
@@ -21,10 +22,13 @@ _Key = tuple[str, str, str]
 
 
 class SuppressionList:
-    def __init__(self, suppressions: Suppressions, lists: Lists, events: Announcer, clock: Clock) -> None:
+    def __init__(
+        self, suppressions: Suppressions, lists: Lists, events: Announcer, audit: AuditLog, clock: Clock
+    ) -> None:
         self._suppressions = suppressions
         self._lists = lists
         self._events = events
+        self._audit = audit
         self._clock = clock
 
     def add(
@@ -36,7 +40,8 @@ class SuppressionList:
             raise Invalid("Only an unsubscribe can be limited to one list.", field="list_id")
         scope = self._lists.get(tenant_id, list_id).id if list_id else reason.widest_scope
         entry = Suppression(address, scope, reason, self._clock(), source)
-        self._suppressions.add(tenant_id, EMAIL, [entry])
+        if self._suppressions.add(tenant_id, EMAIL, [entry]):
+            self._audit.write(tenant_id, "suppression.added", address, reason=reason, scope=scope)
         stored = next((one for one in self.of(tenant_id, address) if _key(one) == _key(entry)), entry)
         self._events.announce(tenant_id, of_suppressions(EMAIL, [stored]))
         return stored
@@ -84,6 +89,8 @@ class SuppressionList:
             if reason in (None, one.reason) and scope in (None, one.scope)
         ]
         if done := [one for one in wanted if self._suppressions.remove(tenant_id, EMAIL, one)]:
+            reasons = sorted({one.suppression.reason for one in done})
+            self._audit.write(tenant_id, "suppression.removed", done[0].suppression.address, reasons=reasons)
             return done
         raise NotFound("suppression")
 

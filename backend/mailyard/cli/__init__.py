@@ -9,6 +9,7 @@ from mailyard.cli import (
     copy,
     dead_letters,
     doctor,
+    factors,
     mailboxes,
     migrate,
     moving,
@@ -34,6 +35,8 @@ class _Commands(click.Group):
 
 mailboxes.mailbox.add_command(moving.import_mail)
 mailboxes.mailbox.add_command(moving.export_mail)
+mailboxes.mailbox.add_command(factors.reset_mailbox)
+admin.user.add_command(factors.reset_person)
 
 admin.tenant.add_command(tenancy.export_tenant)
 admin.tenant.add_command(tenancy.delete_tenant)

@@ -10,6 +10,7 @@ import msgspec
 from sqlalchemy import ColumnElement, Connection, Select, select
 from sqlalchemy.exc import IntegrityError
 
+from mailyard.accounts.audit.log import AuditLog
 from mailyard.clock import Clock
 from mailyard.domains.checks import check_authorisation, check_dkim, check_dmarc, check_mx, check_spf
 from mailyard.domains.findings import Finding, Status
@@ -78,6 +79,7 @@ class Domains:
         self.keyring = Keyring(database, vault, resolver, clock)
         self._resolver = resolver
         self._clock = clock
+        self._audit = AuditLog(database, clock)
         self.outlet = outlet
         self._own_relays = own_relays
         self._mx_host = mx_host(mail_host)
@@ -95,6 +97,7 @@ class Domains:
         with self._database.write() as connection:
             if connection.scalar(claim.on_conflict_do_nothing().returning(domains.c.id)):
                 self.keyring.store(connection, domain_id, pair, KeyState.SIGNING)
+                self._audit.record(connection, tenant_id, "domain.added", name, target_id=domain_id)
             domain = _one(connection, tenant_id, domains.c.name == name)
             if verified:
                 self._prove(connection, domain)
@@ -180,8 +183,9 @@ class Domains:
         delete = domains.delete().where(domains.c.tenant_id == tenant_id, domains.c.id == domain_id)
         try:
             with self._database.write() as connection:
-                if not connection.execute(delete).rowcount:
+                if (name := connection.scalar(delete.returning(domains.c.name))) is None:
                     raise NotFound("domain")
+                self._audit.record(connection, tenant_id, "domain.removed", name, target_id=domain_id)
         except IntegrityError:
             raise Conflict("This domain has mailboxes or aliases. Delete them first.") from None
 
@@ -204,7 +208,10 @@ class Domains:
     def _prove(self, connection: Connection, domain: Domain) -> None:
         unproved = domains.update().where(domains.c.id == domain.id, domains.c.verified_at.is_(None))
         try:
-            connection.execute(unproved.values(verified_at=self._clock()))
+            if connection.execute(unproved.values(verified_at=self._clock())).rowcount:
+                self._audit.record(
+                    connection, domain.tenant_id, "domain.verified", domain.name, target_id=domain.id
+                )
         except IntegrityError:
             cause = f"Another workspace has verified {domain.readable_name}. It must remove the domain first."
             raise Conflict(cause, field="name") from None

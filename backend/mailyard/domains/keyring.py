@@ -16,6 +16,7 @@ from typing import Any
 import msgspec
 from sqlalchemy import ColumnElement, Connection, Row, select
 
+from mailyard.accounts.audit.log import AuditLog
 from mailyard.clock import Clock
 from mailyard.domains.checks import check_dkim
 from mailyard.domains.findings import Finding, Status
@@ -47,6 +48,7 @@ class Keyring:
         self._unseal = lru_cache(maxsize=512)(vault.unseal)
         self._resolver = resolver
         self._clock = clock
+        self._audit = AuditLog(database, clock)
 
     def rotate(self, tenant_id: str, domain_id: str) -> None:
         """Make a successor for each key that signs, unless one is waiting already."""
@@ -54,21 +56,28 @@ class Keyring:
         with self._changing(tenant_id, domain_id) as (connection, keys):
             due = _algorithms(keys, KeyState.SIGNING) - _algorithms(keys, KeyState.PENDING)
             self._add(connection, domain_id, keys, [pair for pair in pairs if pair.algorithm in due])
+            if due:
+                self._record(connection, domain_id, "domain.key_rotation_started")
 
     def cancel_rotation(self, tenant_id: str, domain_id: str) -> None:
         with self._changing(tenant_id, domain_id) as (connection, keys):
             successors = dkim_keys.c.algorithm.in_(_algorithms(keys, KeyState.SIGNING))
-            connection.execute(dkim_keys.delete().where(_in_state(domain_id, KeyState.PENDING), successors))
+            waiting = dkim_keys.delete().where(_in_state(domain_id, KeyState.PENDING), successors)
+            if connection.execute(waiting).rowcount:
+                self._record(connection, domain_id, "domain.key_rotation_cancelled")
 
     def set_ed25519(self, tenant_id: str, domain_id: str, wanted: bool) -> None:
         with self._changing(tenant_id, domain_id) as (connection, keys):
+            in_use = Algorithm.ED25519 in _algorithms(keys, KeyState.PENDING, KeyState.SIGNING)
+            if wanted != in_use:
+                self._record(connection, domain_id, f"domain.ed25519_turned_{'on' if wanted else 'off'}")
             if not wanted:
                 is_ed25519 = dkim_keys.c.algorithm == Algorithm.ED25519
                 connection.execute(
                     dkim_keys.delete().where(_in_state(domain_id, KeyState.PENDING), is_ed25519)
                 )
                 self._move(connection, _in_state(domain_id, KeyState.SIGNING) & is_ed25519, KeyState.RETIRING)
-            elif Algorithm.ED25519 not in _algorithms(keys, KeyState.PENDING, KeyState.SIGNING):
+            elif not in_use:
                 self._add(connection, domain_id, keys, [new_key_pair(Algorithm.ED25519)])
 
     def vouch(self, tenant_id: str, domain_id: str) -> None:
@@ -154,6 +163,11 @@ class Keyring:
         predecessor = _in_state(domain_id, KeyState.SIGNING) & (dkim_keys.c.algorithm == key.algorithm)
         self._move(connection, predecessor, KeyState.RETIRING)
         self._move(connection, _named(domain_id, key), KeyState.SIGNING)
+        self._record(connection, domain_id, "domain.key_activated", selector=key.selector)
+
+    def _record(self, connection: Connection, domain_id: str, action: str, **details: str) -> None:
+        domain = connection.execute(select(domains).filter_by(id=domain_id)).one()
+        self._audit.record(connection, domain.tenant_id, action, domain.name, target_id=domain_id, **details)
 
     def _move(self, connection: Connection, which: ColumnElement[bool], state: KeyState) -> None:
         connection.execute(dkim_keys.update().where(which).values(state=state, since=self._clock()))

@@ -4,9 +4,11 @@ from collections.abc import Collection
 from dataclasses import asdict
 from datetime import timedelta
 from typing import Any
+from urllib.parse import urlsplit
 
 from sqlalchemy import Connection, Row, Select, func, select
 
+from mailyard.accounts.audit.log import AuditLog
 from mailyard.clock import Clock
 from mailyard.delivery.events import EventType
 from mailyard.delivery.providers.model import Health
@@ -35,6 +37,7 @@ class Endpoints:
         self._turns = turns
         self._guard = guard
         self._clock = clock
+        self._audit = AuditLog(stores.database, clock)
 
     def create(
         self,
@@ -54,7 +57,9 @@ class Endpoints:
             self._database.lock(connection, f"endpoints of {tenant_id}")
             if connection.execute(others).scalar_one() >= MAX_ENDPOINTS:
                 raise Conflict(f"A workspace can have {MAX_ENDPOINTS} endpoints. Delete one first.")
-            connection.execute(self._database.insert(endpoints).values(values).on_conflict_do_nothing())
+            new = self._database.insert(endpoints).values(values).on_conflict_do_nothing()
+            if connection.scalar(new.returning(endpoints.c.id)):
+                self._record(connection, tenant_id, endpoint_id, "webhook.added")
         return self.get(tenant_id, endpoint_id)
 
     def get(self, tenant_id: str, endpoint_id: str) -> Endpoint:
@@ -94,6 +99,8 @@ class Endpoints:
                 values |= asdict(Health()) | {"worked_at": None}
             if values:
                 connection.execute(endpoints.update().filter_by(id=endpoint_id).values(values))
+            if values.get("url", row.url) != row.url:
+                self._record(connection, tenant_id, endpoint_id, "webhook.url_changed")
         return self.get(tenant_id, endpoint_id)
 
     def rotate(self, tenant_id: str, endpoint_id: str, overlap_hours: int = OVERLAP_HOURS) -> str:
@@ -112,14 +119,19 @@ class Endpoints:
                 )
             values = {"sealed": seal(self._vault, [Secret(secret), *retiring]), "overlap_until": until}
             connection.execute(endpoints.update().filter_by(id=endpoint_id).values(values))
+            self._record(connection, tenant_id, endpoint_id, "webhook.secret_rotated")
         return secret
 
     def delete(self, tenant_id: str, endpoint_id: str) -> None:
         """Its row stays until the sweep has emptied its log."""
         gone = {"deleted": True, "disabled_reason": _BY_HAND, "sealed": ""}
         with self._turns.changing(endpoint_id) as connection:
-            _row(connection, tenant_id, endpoint_id)
+            self._record(connection, tenant_id, endpoint_id, "webhook.removed")
             connection.execute(endpoints.update().filter_by(id=endpoint_id).values(gone))
+
+    def _record(self, connection: Connection, tenant_id: str, endpoint_id: str, action: str) -> None:
+        host = urlsplit(_row(connection, tenant_id, endpoint_id).url).hostname  # The rest may hold a secret.
+        self._audit.record(connection, tenant_id, action, host, target_id=endpoint_id)
 
     def _checked(
         self, url: str | None, types: Collection[str] | None, description: str | None

@@ -1,4 +1,4 @@
-from sqlalchemy import JSON, BigInteger, Column, Integer, Table, Text
+from sqlalchemy import JSON, BigInteger, Column, Connection, Integer, Table, Text, select
 
 from mailyard.stores.schema import Instant, Key, metadata
 
@@ -14,3 +14,7 @@ factors = Table(
     Column("waits_until", Instant),
     Column("created_at", Instant, nullable=False),
 )
+
+
+def has_factor(connection: Connection, holder_id: str) -> bool:
+    return connection.scalar(select(factors.c.holder_id).filter_by(holder_id=holder_id)) is not None

@@ -8,8 +8,9 @@ from datetime import timedelta
 from typing import BinaryIO
 
 import msgspec
-from sqlalchemy import select
+from sqlalchemy import Connection, select
 
+from mailyard.accounts.audit.log import AuditLog
 from mailyard.audience import fields, profiles
 from mailyard.audience.entries import OptOut
 from mailyard.audience.imports import reading
@@ -50,6 +51,7 @@ class Imports:
         self._jobs = jobs
         self._lists = lists
         self._clock = clock
+        self._audit = AuditLog(database, clock)
         lists.guards.append(self._guard)
 
     def start(
@@ -110,7 +112,7 @@ class Imports:
         begin = waiting.values(status=ImportStatus.RUNNING, options=msgspec.to_builtins(preview.options))
         with self._database.write() as connection:
             if connection.execute(begin).rowcount:
-                self._jobs.add(connection, IMPORT_JOB, import_id, tenant_id)
+                self._begin(connection, tenant_id, import_id)
         self._jobs.wake(import_id)
         return self.get(tenant_id, import_id)
 
@@ -173,6 +175,15 @@ class Imports:
                 with suppress(Conflict, NotFound):
                     self.discard(record.tenant_id, record.id)
 
+    def _begin(self, connection: Connection, tenant_id: str, import_id: str) -> None:
+        self._jobs.add(connection, IMPORT_JOB, import_id, tenant_id)
+        record = load_import(connection, tenant_id, import_id)
+        if reason := record.options.suppress_as:
+            action = "suppression.import_started"
+            self._audit.record(
+                connection, tenant_id, action, record.filename, target_id=import_id, reason=reason
+            )
+
     def _guard(self, tenant_id: str, list_id: str) -> None:
         if self.running(tenant_id, [list_id]):
             raise Conflict("An import is running. Delete the list when it has finished.")
@@ -234,7 +245,7 @@ class Imports:
         with self._database.write() as connection:
             connection.execute(insert.on_conflict_do_nothing())
             if status is ImportStatus.RUNNING:
-                self._jobs.add(connection, IMPORT_JOB, import_id, tenant_id)
+                self._begin(connection, tenant_id, import_id)
         if status is ImportStatus.RUNNING:
             self._jobs.wake(import_id)
         return self.get(tenant_id, import_id)

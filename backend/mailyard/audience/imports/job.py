@@ -5,6 +5,7 @@ from time import monotonic
 
 from sqlalchemy import Connection, Update
 
+from mailyard.accounts.audit.log import AuditLog
 from mailyard.audience import profiles
 from mailyard.audience.imports import reading
 from mailyard.audience.imports.records import Import, ImportStatus, load_import
@@ -29,6 +30,7 @@ class ImportJob:
         self._blobs = blobs
         self._intake = intake
         self._clock = clock
+        self._audit = AuditLog(database, clock)
 
     def __call__(self, job: Job) -> None:
         with self._database.read() as connection:
@@ -42,6 +44,11 @@ class ImportJob:
             )
             with self._database.write() as connection:
                 connection.execute(_running(job.id).values(error=error, finished_at=self._clock(), **ending))
+                if record.list_id and (count := load_import(connection, job.tenant_id, job.id).opted_out):
+                    action = "suppression.imported_with_list"
+                    self._audit.record(
+                        connection, job.tenant_id, action, record.filename, target_id=job.id, count=count
+                    )
         self._blobs.unpin(job.tenant_id, record.digest, pin=job.id)
 
     def _attempt(self, job: Job, record: Import) -> str | None:

@@ -7,6 +7,7 @@ from typing import Any
 from msgspec import json
 from sqlalchemy import Connection, Row, bindparam, func, select
 
+from mailyard.accounts.audit.log import AuditLog
 from mailyard.accounts.names import checked_name
 from mailyard.clock import Clock
 from mailyard.delivery.providers.breakers import end_approvals, mend
@@ -36,6 +37,7 @@ class Accounts:
         self._wake = wake
         self._guard = guard
         self._clock = clock
+        self._audit = AuditLog(stores.database, clock)
         self._sandbox = sandbox
         self._unseal = lru_cache(maxsize=1024)(self._unsealed)
 
@@ -64,6 +66,9 @@ class Accounts:
             position = min(places) - 1 if first else max(places) + 1
             self._insert(connection, account_id, tenant_id, known, name, sealed, failover, position)
             end_approvals(connection, tenant_id, known, position)
+            self._audit.record(
+                connection, tenant_id, "provider.added", name, target_id=account_id, kind=known.name
+            )
         self._wake(tenant_id, known.channel)
         return self.get(tenant_id, account_id)
 
@@ -92,6 +97,8 @@ class Accounts:
                 _require_secrets_again(kind, stored, values)
                 if (merged := kind.fill({**stored, **values})) != stored:
                     changes["sealed"] = self._seal(kind, merged)
+                    fields = sorted(key for key, value in merged.items() if value != stored.get(key))
+                    self._record(connection, account, "provider.credentials_changed", fields=fields)
                     mend(connection, account)
                     connection.execute(quotas.delete().filter_by(account=account_id))
             if first:
@@ -113,6 +120,7 @@ class Accounts:
                 if account_id in route.account_ids:  # Else its mail might take a way that no one chose.
                     raise Conflict(f"{account.name} is on the {route.stream} route. Take it off first.")
             connection.execute(accounts.delete().filter_by(id=account_id))
+            self._record(connection, account, "provider.removed")
             connection.execute(quotas.delete().filter_by(account=account_id))
         self._wake(tenant_id, account.kind.channel)
 
@@ -158,6 +166,11 @@ class Accounts:
                 )
             return self.lineup(tenant_id, channel)
         return [self._account(row) for row in rows]
+
+    def _record(self, connection: Connection, account: Account, action: str, **details: object) -> None:
+        self._audit.record(
+            connection, account.tenant_id, action, account.name, target_id=account.id, **details
+        )
 
     def _insert(
         self,

@@ -5,6 +5,7 @@ from litestar.types import ControllerRouterHandler
 from mailyard.http.api import (
     ab_tests,
     aliases,
+    audit_log,
     brand,
     bulk_edits,
     campaign_results,
@@ -92,4 +93,5 @@ ROUTES: list[ControllerRouterHandler] = [
     *reports.ROUTES,
     *tracking.ROUTES,
     *workspace_data.ROUTES,
+    *audit_log.ROUTES,
 ]

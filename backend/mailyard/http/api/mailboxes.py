@@ -8,6 +8,7 @@ from pydantic import Field
 
 from mailyard.errors import Invalid
 from mailyard.http.rest import ApiRequest, Body, Collection, Once, Out, Paged, Scope, delete, get, patch, post
+from mailyard.mailboxes.access.guards import holder_of
 from mailyard.mailboxes.directory.directory import Changes, Terms
 from mailyard.mailboxes.model import Mailbox
 
@@ -41,6 +42,7 @@ class HostedMailbox(Out):
     disabled: bool
     quota_bytes: int | None
     used_bytes: int = 0
+    two_step: bool = Field(False, description="Whether its own second factor, or its member's, guards it.")
     daily_limit: int | None
     member_ids: list[str] = Field(default_factory=list)
     created_at: datetime
@@ -100,12 +102,26 @@ def delete_mailbox(request: ApiRequest, mailbox_id: FromPath[str]) -> None:
     request.yard.directory.delete(request.tenant_id, mailbox_id)
 
 
+@delete("/{mailbox_id:str}/two-step", scope=Scope.MAILBOXES_WRITE)
+def reset_two_step(request: ApiRequest, mailbox_id: FromPath[str]) -> None:
+    """Turns off the mailbox's own second factor, for a user who has lost it. 409 if it has none."""
+    request.yard.factors.reset(holder_of(request.yard.directory.get(request.tenant_id, mailbox_id)))
+
+
 def _out(request: ApiRequest, mailbox: Mailbox) -> HostedMailbox:
     out = HostedMailbox.of(mailbox)
     out.used_bytes = request.yard.reader.state(mailbox).used_bytes
     out.member_ids = [member.id for member in request.yard.directory.members(mailbox)]
+    out.two_step = request.yard.mail_sessions.guard_of(mailbox) is not None
     return out
 
 
-_HANDLERS = [create_mailbox, list_mailboxes, get_hosted_mailbox, change_mailbox, delete_mailbox]
+_HANDLERS = [
+    create_mailbox,
+    list_mailboxes,
+    get_hosted_mailbox,
+    change_mailbox,
+    delete_mailbox,
+    reset_two_step,
+]
 ROUTES = [Router("/mailboxes", tags=["Mailboxes"], route_handlers=_HANDLERS)]

@@ -9,6 +9,7 @@ from mailyard.http.mail_api import (
     folders,
     messages,
     moving,
+    sessions,
     sync,
     tokens,
     writing,
@@ -24,6 +25,7 @@ ROUTES = [
     *writing.ROUTES,
     *devices.ROUTES,
     *app_passwords.ROUTES,
+    *sessions.ROUTES,
     *moving.ROUTES,
 ]
 SOCKET = sync.changes

@@ -3,14 +3,11 @@
 from dataclasses import asdict
 from datetime import datetime
 
-from litestar.exceptions import PermissionDeniedException
 from litestar.params import FromPath, JSONBody
 from pydantic import Field
 
 from mailyard.http.mail_api.request import MailApiRequest
 from mailyard.http.rest import Body, Collection, Out, Paged, delete, get, post
-from mailyard.http.rest.callers import Credential
-from mailyard.mailboxes.model import Mailbox
 
 
 class AppPasswordIn(Body):
@@ -31,27 +28,20 @@ class NewAppPasswordOut(AppPasswordOut):
 @post("/app-passwords")
 def create_app_password(request: MailApiRequest, data: JSONBody[AppPasswordIn]) -> NewAppPasswordOut:
     """For IMAP, POP3, submission and the token route. It takes no `Idempotency-Key`."""
-    made, secret = request.yard.app_passwords.create(_owner(request), data.name)
+    made, secret = request.yard.app_passwords.create(request.owner(), data.name)
     return NewAppPasswordOut(**asdict(made), password=secret)
 
 
 @get("/app-passwords")
 def list_app_passwords(request: MailApiRequest, paging: Paged) -> Collection[AppPasswordOut]:
-    passwords = request.yard.app_passwords.all(_owner(request))
+    passwords = request.yard.app_passwords.all(request.owner())
     return Collection.page(paging.among(passwords, lambda one: one.id), AppPasswordOut.of)
 
 
 @delete("/app-passwords/{app_password_id:str}")
 def revoke_app_password(request: MailApiRequest, app_password_id: FromPath[str]) -> None:
     """With every session and token that it opened."""
-    request.yard.app_passwords.revoke(_owner(request), app_password_id)
-
-
-def _owner(request: MailApiRequest) -> Mailbox:
-    """Or a stolen app password could make another, and outlive its revocation."""
-    if request.yard.mail_sessions.app_password_of(Credential.ACCESS_TOKEN.sent_in(request)):
-        raise PermissionDeniedException("To manage app passwords, sign in with the mailbox's own password.")
-    return request.access.user
+    request.yard.app_passwords.revoke(request.owner(), app_password_id)
 
 
 ROUTES = [create_app_password, list_app_passwords, revoke_app_password]

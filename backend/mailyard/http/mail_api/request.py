@@ -4,9 +4,13 @@ from typing import Any
 
 from litestar.concurrency import sync_to_thread
 from litestar.connection import ASGIConnection
+from litestar.enums import ScopeType
+from litestar.exceptions import PermissionDeniedException
 
+from mailyard.accounts.audit.actors import identify
 from mailyard.http.rest.callers import MAILBOX_HEADER, Credential
 from mailyard.http.rest.request import RestRequest
+from mailyard.mailboxes.access.sign_in_log import actor_of
 from mailyard.mailboxes.model import Access, Mailbox
 from mailyard.stores.mailboxes.records import Folder, Role
 from mailyard.yard import Yard
@@ -24,8 +28,17 @@ class MailApiRequest(RestRequest):
 
     async def admit(self) -> None:
         self.access = await sync_to_thread(self._counted_access)
+        identify(actor_of(self.access.user))
         # Not the token, which a refresh may change between a request and its retry.
         self.caller = f"{self.mailbox.id} {self.access.user.id}"
+
+    def owner(self) -> Mailbox:
+        """The user, by their own password. Or a stolen app password could make another, or sign them out."""
+        if self.yard.mail_sessions.app_password_of(Credential.ACCESS_TOKEN.sent_in(self)):
+            raise PermissionDeniedException(
+                "For this, sign in with the mailbox's own password, or use webmail."
+            )
+        return self.access.user
 
     def folder(self, which: str) -> Folder:
         """By its id, or by a role such as `inbox`."""
@@ -39,7 +52,7 @@ class MailApiRequest(RestRequest):
 
 def access_by(yard: Yard, connection: ASGIConnection[Any, Any, Any, Any], token: str) -> Access:
     """To the token's own mailbox, or to the shared one that the request names."""
-    user = yard.mail_sessions.find_in_app(token)
+    user = yard.mail_sessions.find_in_app(token, seen=connection.scope["type"] == ScopeType.HTTP)
     if user is None:
         raise Credential.ACCESS_TOKEN.refusal_of(token)
     yard.regions.require(user.tenant_id)

@@ -9,7 +9,8 @@ from pydantic import BaseModel, Field
 from mailyard.http.rest import Out, post
 from mailyard.http.rest.request import RestRequest
 from mailyard.mailboxes.access.credentials import BadGrant
-from mailyard.mailboxes.access.sessions import LIFETIMES, Kind, TokenPair
+from mailyard.mailboxes.access.sessions import TokenPair
+from mailyard.mailboxes.access.tokens import LIFETIMES, Kind
 
 MAX_FORM = 16 * 2**10
 
@@ -35,7 +36,9 @@ class FormRequest(RestRequest):
 class GrantIn(BaseModel):
     grant_type: str = Field("", description="`password` or `refresh_token`.")
     username: str = Field("", description="The mailbox's address.")
-    password: str = Field("", description="Its password, or one of its app passwords.")
+    password: str = Field(
+        "", description="One of its app passwords or, without two-step sign-in, its own password."
+    )
     refresh_token: str = ""
 
 
@@ -75,7 +78,7 @@ def _grant(request: FormRequest, data: GrantIn) -> TokenPair:
     match data.grant_type or ("refresh_token" if data.refresh_token else ""):
         case "password":
             _require(username=data.username, password=data.password)
-            proved = request.yard.credentials.prove(data.username, data.password, request.client_address)
+            proved = request.yard.credentials.for_api(data.username, data.password, request.client_address)
             return sessions.open_in_app(proved.user, proved.app_password_id)
         case "refresh_token":
             _require(refresh_token=data.refresh_token)

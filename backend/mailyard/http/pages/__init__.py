@@ -7,6 +7,7 @@ from mailyard.http.pages import (
     account,
     address,
     aliases,
+    audit_log,
     brand,
     browser_view,
     campaign_actions,
@@ -38,6 +39,7 @@ from mailyard.http.pages import (
     reports,
     reset,
     routes,
+    security,
     segments,
     sequences,
     sign_in,
@@ -61,6 +63,8 @@ from mailyard.http.site.permissions import needing
 ROUTES: list[ControllerRouterHandler] = [
     *needing(ANY_MEMBER, account.ROUTES),
     *needing(ANY_MEMBER, address.ROUTES),
+    *needing(ANY_MEMBER, security.ROUTES),
+    *needing(Scope.AUDIT_READ, audit_log.ROUTES),
     *needing(Scope.KEYS_WRITE, keys.ROUTES),
     *needing(Scope.OWNER, workspace_data.ROUTES),
     # Audience
@@ -116,6 +120,7 @@ VISITOR_ROUTES: list[ControllerRouterHandler] = [
     *sign_in.ROUTES,
     *sign_up.ROUTES,
     *sign_on.ROUTES,
+    *security.VISITOR_ROUTES,
     *reset.ROUTES,
 ]
 """These need only the CSRF token."""

@@ -6,6 +6,7 @@ from litestar.params import FromPath
 
 from mailyard.errors import Invalid
 from mailyard.http.site import Html, PageRequest, get, post
+from mailyard.mailboxes.access.guards import holder_of
 from mailyard.mailboxes.directory.directory import Changes, Terms
 from mailyard.mailboxes.directory.rows import MAX_TARGETS
 from mailyard.mailboxes.model import Mailbox
@@ -46,6 +47,12 @@ def set_terms(request: PageRequest, mailbox_id: FromPath[str]) -> Html:
 def reset_password(request: PageRequest, mailbox_id: FromPath[str]) -> Html:
     changes = Changes(password=request.fields["password"])
     return _change(request, mailbox_id, changes, "Password set. The mailbox is signed out everywhere.")
+
+
+@post("/mailboxes/{mailbox_id:str}/two-step/reset")
+def reset_two_step(request: PageRequest, mailbox_id: FromPath[str]) -> Html:
+    request.yard.factors.reset(holder_of(request.yard.directory.get(request.tenant_id, mailbox_id)))
+    return request.redirect(f"/mailboxes/{mailbox_id}", "Two-step sign-in is off.")
 
 
 @post("/mailboxes/{mailbox_id:str}/members")
@@ -128,6 +135,7 @@ def _mailbox_page(request: PageRequest, mailbox_id: str) -> Html:
     members = yard.directory.members(found)
     return request.render(
         "mailboxes/mailbox.html",
+        guard=request.yard.mail_sessions.guard_of(found),
         mailbox=found,
         state=yard.reader.state(found),
         quota=f"{found.quota_bytes / _GIGABYTE:.9f}".rstrip("0").rstrip(".") if found.quota_bytes else "",
@@ -145,6 +153,7 @@ ROUTES = [
     mailbox,
     set_terms,
     reset_password,
+    reset_two_step,
     set_members,
     disable,
     enable,

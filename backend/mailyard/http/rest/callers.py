@@ -6,7 +6,7 @@ from typing import Any
 from litestar.connection import ASGIConnection
 from litestar.exceptions import NotAuthorizedException
 
-from mailyard.mailboxes.access.sessions import PREFIXES, Kind
+from mailyard.mailboxes.access.tokens import PREFIXES, Kind
 
 MAILBOX_HEADER = "Mailyard-Mailbox"
 

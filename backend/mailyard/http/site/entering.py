@@ -11,7 +11,11 @@ def enter(request: PageRequest, token: str, path: str = "/", flash: str | None =
     sessions = request.yard.sessions
     if old := request.cookies.get(SESSION_COOKIE):
         sessions.end(old)
-    request.new_cookies += (request.cookie(SESSION_COOKIE, token, seconds=int(LIFETIME.total_seconds())),)
+    keep_session(request, token)
     if sessions.awaiting(token):
         path = f"/sign-in/code?{urlencode({'next': path})}"
     return request.redirect(path, flash)
+
+
+def keep_session(request: PageRequest, token: str) -> None:
+    request.new_cookies += (request.cookie(SESSION_COOKIE, token, seconds=int(LIFETIME.total_seconds())),)

@@ -70,7 +70,7 @@ async def admit_stranger(request: PageRequest) -> None:
     await admit_holder(request, secret)
 
 
-def to_sign_in(request: PageRequest, home: str = "") -> Answered:
+def to_sign_in(request: PageRequest, home: str = "", form: str = "/sign-in") -> Answered:
     """Sign in, then come back: to this page or, from a form or a fragment, to the page that held it."""
     if request.method == "GET" and not request.htmx:
         back = request.url_with()
@@ -81,7 +81,7 @@ def to_sign_in(request: PageRequest, home: str = "") -> Answered:
         except ValueError:
             back = ""
     query = "" if back in ("", "/", home) else f"?{urlencode({'next': back})}"
-    return Answered(request.redirect(f"{home}/sign-in{query}"))
+    return Answered(request.redirect(f"{home}{form}{query}"))
 
 
 def session_secret(request: PageRequest) -> str:

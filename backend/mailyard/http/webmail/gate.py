@@ -2,8 +2,10 @@
 
 from litestar.concurrency import sync_to_thread
 
+from mailyard.accounts.audit.actors import identify
 from mailyard.http.site.gate import admit_holder, admit_stranger, to_sign_in
 from mailyard.http.webmail.request import HOME, MAIL_COOKIE, MailRequest
+from mailyard.mailboxes.access.sign_in_log import actor_of
 
 
 async def admit_visitor(request: MailRequest) -> None:
@@ -19,13 +21,15 @@ async def admit_user(request: MailRequest) -> None:
 
 def _find_user(request: MailRequest) -> None:
     if token := request.cookies.get(MAIL_COOKIE):
-        request.user = request.yard.mail_sessions.find_in_browser(token)
+        request.user = request.yard.mail_sessions.find_in_browser(token, seen=True)
 
 
 def _find_access(request: MailRequest) -> None:
     _find_user(request)
     if request.user is None:
-        raise to_sign_in(request, HOME)
+        awaits_code = request.yard.mail_sessions.awaiting(request.cookies.get(MAIL_COOKIE, ""))
+        raise to_sign_in(request, HOME, "/sign-in/code" if awaits_code else "/sign-in")
+    identify(actor_of(request.user))
     request.yard.regions.require(request.user.tenant_id)
     mailbox_id = request.path_params.get("mailbox_id", request.user.id)
     request.access = request.yard.mail_sessions.access(request.user, mailbox_id)

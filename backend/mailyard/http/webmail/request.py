@@ -5,6 +5,7 @@ from functools import cached_property
 from urllib.parse import unquote
 from zoneinfo import ZoneInfo
 
+from mailyard.accounts.sessions import Session
 from mailyard.http.site import PageRequest
 from mailyard.http.webmail.sidebar import Sidebar
 from mailyard.mailboxes.model import Access, Mailbox
@@ -44,9 +45,13 @@ class MailRequest(PageRequest):
         mailboxes = [user, *self.yard.directory.shared_with(user)]
         return Sidebar(self.mailbox, self.yard.reader.state(self.mailbox), mailboxes)
 
-    def sign_in(self, user: Mailbox) -> None:
-        """The next answer carries a new session, in place of any that this browser had."""
-        self._set_session(self.yard.mail_sessions.open_in_browser(user), _COOKIE_SECONDS)
+    def sign_in(self, user: Mailbox, way: str = "link", by: Session | None = None) -> None:
+        """If the session awaits a code, the gate leads to the page that asks for it."""
+        self.keep_session(self.yard.mail_sessions.open_in_browser(user, way, by))
+
+    def keep_session(self, token: str) -> None:
+        """The next answer carries it, in place of any that this browser had."""
+        self._set_session(token, _COOKIE_SECONDS)
 
     def sign_out(self) -> None:
         self._set_session("", 0)

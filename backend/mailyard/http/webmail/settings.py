@@ -4,7 +4,13 @@ from datetime import date, datetime, time, timedelta
 
 from mailyard.errors import Invalid
 from mailyard.http.site import Html, get, post
-from mailyard.http.webmail import settings_clients, settings_devices, settings_moving, settings_rules
+from mailyard.http.webmail import (
+    settings_clients,
+    settings_devices,
+    settings_moving,
+    settings_rules,
+    settings_security,
+)
 from mailyard.http.webmail.request import MailRequest
 from mailyard.mailboxes.directory.directory import Changes
 from mailyard.mailboxes.preferences.preferences import Vacation
@@ -28,11 +34,9 @@ def set_signature(request: MailRequest) -> Html:
 def change_password(request: MailRequest) -> Html:
     yard, user, fields = request.yard, request.access.user, request.fields
     with request.on_refusal(_general_page):
-        try:
-            yard.mail_sessions.authenticate(user.address, fields["current_password"], request.client_address)
-        except Invalid:
-            raise Invalid("This is not your current password.", field="current_password") from None
-        request.sign_in(yard.directory.change(user.tenant_id, user.id, Changes(password=fields["password"])))
+        yard.mail_sessions.confirm(user, fields["current_password"], request.client_address)
+        user = yard.directory.change(user.tenant_id, user.id, Changes(password=fields["password"]))
+    request.keep_session(yard.mail_sessions.reopen_in_browser(user))
     return request.redirect(
         f"{request.root}/settings", "Password changed. You are signed out everywhere else."
     )
@@ -131,4 +135,5 @@ ROUTES = [
     *settings_devices.ROUTES,
     *settings_clients.ROUTES,
     *settings_moving.ROUTES,
+    *settings_security.ROUTES,
 ]

@@ -44,6 +44,7 @@ def _clients_page(request: MailRequest, secret: str = "") -> Html:
         host=yard.settings.mail_host,
         offers=yard.settings.offers,
         passwords=yard.app_passwords.all(request.access.user),
+        guarded=yard.mail_sessions.guard_of(request.access.user) is not None,
         secret=secret,
     )
 

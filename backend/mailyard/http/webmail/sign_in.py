@@ -1,10 +1,11 @@
-"""The ways into a mailbox: its password, or a one-time link."""
+"""The ways into a mailbox: its password, or a one-time link, and then any second factor."""
 
 from litestar.params import FromPath
 
 from mailyard.http.site import Html, get, post
 from mailyard.http.site.request import local_path
-from mailyard.http.webmail.request import HOME, MailRequest
+from mailyard.http.site.second_step import second_step
+from mailyard.http.webmail.request import HOME, MAIL_COOKIE, MailRequest
 
 
 @get("/sign-in")
@@ -16,8 +17,19 @@ def sign_in_form(request: MailRequest) -> Html:
 def sign_in(request: MailRequest) -> Html:
     address, password = request.fields["address"], request.fields["password"]
     with request.on_refusal(_sign_in_page):
-        request.sign_in(request.yard.mail_sessions.authenticate(address, password, request.client_address))
+        user = request.yard.mail_sessions.authenticate(address, password, request.client_address)
+    request.sign_in(user, "password")
     return request.redirect(_destination(request))
+
+
+@get("/sign-in/code")
+def code_form(request: MailRequest) -> Html:
+    return _second_step(request)
+
+
+@post("/sign-in/code")
+def give_code(request: MailRequest) -> Html:
+    return _second_step(request)
 
 
 @get("/sign-in/{token:str}")
@@ -42,8 +54,12 @@ def _sign_in_page(request: MailRequest) -> Html:
     return request.render("webmail/sign_in.html", back=_destination(request))
 
 
+def _second_step(request: MailRequest) -> Html:
+    return second_step(request, request.yard.mail_sessions, MAIL_COOKIE, request.keep_session, HOME)
+
+
 def _destination(request: MailRequest) -> str:
     return local_path(request.fields["next"] or request.query("next"), HOME)
 
 
-VISITOR_ROUTES = [sign_in_form, sign_in, link_button, redeem_link]
+VISITOR_ROUTES = [sign_in_form, sign_in, code_form, give_code, link_button, redeem_link]

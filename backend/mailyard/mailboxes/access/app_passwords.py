@@ -9,6 +9,7 @@ from datetime import datetime, timedelta
 
 from sqlalchemy import Connection, func, select
 
+from mailyard.accounts.audit.log import AuditLog
 from mailyard.accounts.tokens import digest
 from mailyard.clock import Clock
 from mailyard.errors import Conflict, Invalid, NotFound
@@ -38,6 +39,7 @@ class AppPasswords:
     def __init__(self, database: Database, clock: Clock) -> None:
         self._database = database
         self._clock = clock
+        self._audit = AuditLog(database, clock)
 
     def create(self, user: Mailbox, name: str) -> tuple[AppPassword, str]:
         """With its secret, which is never shown again."""
@@ -56,6 +58,7 @@ class AppPasswords:
                 )
             row = {"id": made.id, "name": name, "created_at": made.created_at, "digest": _digest(secret)}
             connection.execute(app_passwords.insert(), {**row, "mailbox_id": user.id, "epoch": user.epoch})
+            self._record(connection, user, "app_password.created", name)
         return made, secret
 
     def all(self, user: Mailbox) -> list[AppPassword]:
@@ -68,8 +71,9 @@ class AppPasswords:
         """With every session and token that it opened."""
         theirs = app_passwords.delete().filter_by(mailbox_id=user.id, id=app_password_id)
         with self._database.write() as connection:
-            if not connection.execute(theirs).rowcount:
+            if (name := connection.scalar(theirs.returning(app_passwords.c.name))) is None:
                 raise NotFound("app password")
+            self._record(connection, user, "app_password.revoked", name)
 
     def use(self, address: str, secret: str) -> tuple[Mailbox, str] | None:
         """Its mailbox and its id, if it is one of that address's."""
@@ -88,6 +92,9 @@ class AppPasswords:
             with self._database.write() as connection:
                 note_use(connection, row.used_id, self._clock())
         return Mailbox(*row[:-2]), row.used_id
+
+    def _record(self, connection: Connection, user: Mailbox, action: str, name: str) -> None:
+        self._audit.record(connection, user.tenant_id, action, user.address, target_id=user.id, name=name)
 
 
 def note_use(connection: Connection, app_password_id: str, now: datetime) -> None:

@@ -8,9 +8,12 @@ from sqlalchemy import select
 
 from mailyard.accounts.limits import Client, RateLimits
 from mailyard.accounts.passwords import RecentPasswords
+from mailyard.clock import Clock
 from mailyard.errors import Invalid, NotFound, Unavailable
 from mailyard.mail.addresses import BadAddress, normalise
 from mailyard.mailboxes.access.app_passwords import AppPasswords
+from mailyard.mailboxes.access.guards import GUARDED, guard_of
+from mailyard.mailboxes.access.sign_in_log import Door, SignInLog
 from mailyard.mailboxes.access.tables import app_passwords
 from mailyard.mailboxes.directory.directory import Directory
 from mailyard.mailboxes.directory.rows import MAILBOXES
@@ -48,6 +51,7 @@ class Credentials:
         app_passwords: AppPasswords,
         limits: RateLimits,
         require_region: Callable[[str], None],
+        clock: Clock,
     ) -> None:
         self._database = database
         self._directory = directory
@@ -55,8 +59,9 @@ class Credentials:
         self._limits = limits
         self._require_region = require_region
         self._recent = RecentPasswords()
+        self._log = SignInLog(database, clock)
 
-    def owner(self, address: str, password: str, client: Client) -> Mailbox:
+    def owner(self, address: str, password: str, client: Client, door: Door = Door.WEBMAIL) -> Mailbox:
         """By the mailbox's own password. Raises TooMany, or BadGrant with one message for every cause."""
         address = _normal(address)
         account = f"mailbox {address}"  # A dashboard user may have the same address, and another password.
@@ -65,19 +70,23 @@ class Credentials:
         with self._database.read() as connection:
             row = connection.execute(usable).first()
         if not self._recent.matches(password, row.password_hash if row else None) or row is None:
+            if row:
+                self._log.failed(Mailbox(*row[:-1]), door, client, "wrong_password")
             raise BadGrant("The email address or the password is wrong.")
         self._limits.password_was_right(account, client)
         return Mailbox(*row[:-1])
 
-    def prove(self, address: str, password: str, client: Client) -> Credential:
-        """By either kind. An app password cannot be guessed, so it works while the mailbox is throttled."""
-        used = self._app_passwords.use(_normal(address), password)
-        return Credential(*used) if used else Credential(self.owner(address, password, client))
+    def for_api(self, address: str, password: str, client: Client) -> Credential:
+        """Raises BadGrant or TooMany."""
+        credential = self._prove(address, password, client, Door.API)
+        self._log.by_program(credential.user, Door.API, client, credential.app_password_id)
+        return credential
 
     def sign_in(self, address: str, password: str, client: Client) -> Credential:
         """For a mail client. Raises BadGrant, TooMany or Unavailable."""
-        credential = self.prove(address, password, client)
+        credential = self._prove(address, password, client, Door.MAIL_APP)
         self._require_region(credential.user.tenant_id)
+        self._log.by_program(credential.user, Door.MAIL_APP, client, credential.app_password_id)
         return credential
 
     def access(self, user: Mailbox, mailbox_id: str) -> Access:
@@ -101,14 +110,17 @@ class Credentials:
     def lapsed(self, credentials: Collection[Credential]) -> dict[Credential, Lapse]:
         """Those that no longer hold. Three reads serve 500 users, so a process asks for all at once."""
         epochs: set[tuple[str, int]] = set()
+        guarded: set[str] = set()
         passwords: set[str | None] = {None}
         memberships: set[tuple[str, str]] = set()
         user_ids = list({one.user.id for one in credentials})
         with self._database.read() as connection:
             for start in range(0, len(user_ids), _BATCH):
                 some = user_ids[start : start + _BATCH]
-                users = select(mailboxes.c.id, mailboxes.c.epoch).where(mailboxes.c.id.in_(some))
-                epochs.update((row.id, row.epoch) for row in connection.execute(users))
+                users = select(mailboxes.c.id, mailboxes.c.epoch, GUARDED.label("guarded"))
+                rows = connection.execute(users.where(mailboxes.c.id.in_(some))).all()
+                epochs.update((row.id, row.epoch) for row in rows)
+                guarded.update(row.id for row in rows if row.guarded)
                 theirs = select(app_passwords.c.id).where(app_passwords.c.mailbox_id.in_(some))
                 passwords.update(connection.scalars(theirs))
                 shared = select(members).join(mailboxes, mailboxes.c.id == members.c.mailbox_id)
@@ -120,8 +132,21 @@ class Credentials:
             for one in credentials
             if (one.user.id, one.user.epoch) not in epochs
             or one.app_password_id not in passwords
+            or (one.app_password_id is None and one.user.id in guarded)
             or (one.shared_id and (one.user.id, one.shared_id) not in memberships)
         }
+
+    def _prove(self, address: str, password: str, client: Client, door: Door) -> Credential:
+        """An app password cannot be guessed, so it works while the mailbox is throttled."""
+        if used := self._app_passwords.use(_normal(address), password):
+            return Credential(*used)
+        user = self.owner(address, password, client, door)
+        with self._database.read() as connection:
+            guard = guard_of(connection, user)
+        if guard:  # A program has no way to ask for a code.
+            self._log.failed(user, door, client, "app_password_needed")
+            raise BadGrant("Two-step sign-in is on, so use an app password. Make one in webmail's settings.")
+        return Credential(user)
 
     def _is_elsewhere(self, tenant_id: str) -> bool:
         try:

@@ -13,6 +13,12 @@ tokens = Table(
     Column("epoch", Integer, nullable=False),
     Column("expires_at", Instant, nullable=False, index=True),
     Column("app_password_id", Key),
+    Column("session_digest", Key),  # Of the dashboard session that opened it, if one did.
+    Column("way", Key),
+    Column("signed_in_at", Instant),
+    Column("seen_at", Instant),
+    Column("user_agent", Text),
+    Column("ip", Key),
     Index(None, "mailbox_id"),
 )
 

@@ -5,6 +5,8 @@ from dataclasses import dataclass
 
 from sqlalchemy import ColumnElement, Connection, func, or_, select
 
+from mailyard.accounts.audit.log import AuditLog
+from mailyard.accounts.factors.tables import factors
 from mailyard.accounts.passwords import hash_password
 from mailyard.clock import Clock
 from mailyard.delivery.chores import IN_FLIGHT, forget_batches
@@ -67,6 +69,7 @@ class Directory:
         self._folders = folders
         self._jobs = jobs
         self._clock = clock
+        self._audit = AuditLog(database, clock)
 
     def create(
         self,
@@ -91,6 +94,7 @@ class Directory:
                 connection.execute(mailboxes.insert(), row)
                 _put_members(connection, _one(connection, tenant_id, mailbox_id), member_ids)
                 self._jobs.add(connection, SET_UP_JOB, f"{mailbox_id} folders", tenant_id)
+                self._audit.record(connection, tenant_id, "mailbox.created", address, target_id=mailbox_id)
         mailbox = self.get(tenant_id, mailbox_id)
         self._folders.set_up(mailbox)
         return mailbox
@@ -146,14 +150,23 @@ class Directory:
             mailbox = _one(connection, tenant_id, mailbox_id)
             if changes.member_ids is not None:
                 _put_members(connection, mailbox, changes.member_ids)
+                self._record(connection, mailbox, "mailbox.members_set", count=len(set(changes.member_ids)))
+            if changes.password is not None:
+                self._record(connection, mailbox, "mailbox.password_changed")
+            if changes.disabled is not None:
+                self._record(
+                    connection, mailbox, "mailbox.disabled" if changes.disabled else "mailbox.enabled"
+                )
         return mailbox
 
     def delete(self, tenant_id: str, mailbox_id: str) -> None:
         """With all its mail, which a job erases."""
         with self._database.write() as connection:
-            sent = select(outgoing.c.id).filter_by(mailbox_id=_one(connection, tenant_id, mailbox_id).id)
+            self._record(connection, _one(connection, tenant_id, mailbox_id), "mailbox.deleted")
+            sent = select(outgoing.c.id).filter_by(mailbox_id=mailbox_id)
             forget_batches(connection, tenant_id, connection.scalars(sent).all(), self._clock() + IN_FLIGHT)
             connection.execute(mailboxes.delete().filter_by(id=mailbox_id))
+            connection.execute(factors.delete().filter_by(holder_id=mailbox_id))
             self._jobs.add(connection, ERASE_JOB, mailbox_id, tenant_id)
         self._jobs.wake(mailbox_id)
 
@@ -163,6 +176,11 @@ class Directory:
     def shared_with(self, user: Mailbox) -> list[Mailbox]:
         theirs = select(members.c.mailbox_id).filter_by(member_id=user.id)
         return self._read(mailboxes.c.id.in_(theirs) & ~mailboxes.c.disabled)
+
+    def _record(self, connection: Connection, mailbox: Mailbox, action: str, **details: int) -> None:
+        self._audit.record(
+            connection, mailbox.tenant_id, action, mailbox.address, target_id=mailbox.id, **details
+        )
 
     def _read(self, which: ColumnElement[bool], limit: int | None = None) -> list[Mailbox]:
         with self._database.read() as connection:

@@ -7,6 +7,7 @@ channel, a `category_scope`, or MARKETING.
 from dataclasses import dataclass
 from datetime import datetime
 
+from mailyard.accounts.audit.log import AuditLog
 from mailyard.audience import fields
 from mailyard.audience.suppression_list import MAX_NOTE
 from mailyard.clock import Clock
@@ -43,9 +44,10 @@ class OptOut:
 
 
 class OptOuts:
-    def __init__(self, suppressions: Suppressions, events: Announcer, clock: Clock) -> None:
+    def __init__(self, suppressions: Suppressions, events: Announcer, audit: AuditLog, clock: Clock) -> None:
         self._suppressions = suppressions
         self._events = events
+        self._audit = audit
         self._clock = clock
 
     def add(self, tenant_id: str, user: User, channel: Channel, source: str = "API") -> OptOut:
@@ -53,7 +55,8 @@ class OptOuts:
         now, phone = self._clock(), user.person.phone if channel is Channel.SMS else None
         scopes = [channel.value, _NUMBER + phone] if phone else [channel.value]
         entries = [Suppression(user.id, scope, Reason.UNSUBSCRIBED, now, source) for scope in scopes]
-        self._suppressions.add(tenant_id, USER, entries)
+        if self._suppressions.add(tenant_id, USER, entries):
+            self._audit.write(tenant_id, "suppression.added", user.id, channel=channel)
         if phone:
             entry = Suppression(phone, _number_scope(user), Reason.UNSUBSCRIBED, now, f"Opt-out of {user.id}")
             self._suppressions.add(tenant_id, channel.value, [entry])
@@ -103,6 +106,7 @@ class OptOuts:
         # The opt-out itself goes last, so that a lifting that was cut short can be asked for again.
         for book, entry in (*doomed, (USER, entries[channel])):
             self._suppressions.remove(tenant_id, book, Removal(entry, self._clock(), by, note))
+        self._audit.write(tenant_id, "suppression.removed", user.id, channel=channel)
 
     def _entries(self, tenant_id: str, book: str, key: str) -> list[Suppression]:
         return self._suppressions.find(tenant_id, book, [key]).get(key, [])

@@ -3,6 +3,7 @@
 from collections import defaultdict
 from collections.abc import Collection
 
+from mailyard.accounts.audit.log import AuditLog
 from mailyard.clock import Clock
 from mailyard.delivery.events import Announcer
 from mailyard.notifications.model import Person, Priority
@@ -30,7 +31,7 @@ class People:
         self._suppressions = stores.suppressions
         self._clock = clock
         self.users = Users(stores.database, guard, clock)
-        self.opt_outs = OptOuts(stores.suppressions, events, clock)
+        self.opt_outs = OptOuts(stores.suppressions, events, AuditLog(stores.database, clock), clock)
         self.categories = Categories(stores.database)
         self.caps = Caps(stores.database)
         self.choices = Choices(stores, self.users, self.categories, events, clock)

@@ -4,6 +4,7 @@ from collections.abc import Callable, Mapping
 from typing import Any
 from urllib.parse import parse_qsl
 
+from mailyard.accounts.audit.log import AuditLog
 from mailyard.clock import Clock
 from mailyard.delivery.events import Announcer
 from mailyard.errors import NotFound
@@ -34,7 +35,7 @@ class Callbacks:
         settings: Settings,
         clock: Clock,
     ) -> None:
-        self.numbers = SuppressedNumbers(stores.suppressions, events, clock)
+        self.numbers = SuppressedNumbers(stores.suppressions, events, AuditLog(stores.database, clock), clock)
         self._channels = channels
         self._public_url = settings.public_url
         self._keywords = Keywords(stores, events, clock)

@@ -4,6 +4,7 @@ import re
 import unicodedata
 from datetime import timedelta
 
+from mailyard.accounts.audit.log import AuditLog
 from mailyard.audience import fields
 from mailyard.audience.suppression_list import MAX_NOTE
 from mailyard.clock import Clock
@@ -19,15 +20,17 @@ REASONS = (Reason.MANUAL, Reason.UNSUBSCRIBED, Reason.BOUNCED)
 
 
 class SuppressedNumbers:
-    def __init__(self, suppressions: Suppressions, events: Announcer, clock: Clock) -> None:
+    def __init__(self, suppressions: Suppressions, events: Announcer, audit: AuditLog, clock: Clock) -> None:
         self._suppressions = suppressions
         self._events = events
+        self._audit = audit
         self._clock = clock
 
     def add(self, tenant_id: str, number: str, reason: str, source: str) -> Suppression:
         """Gives the entry as stored."""
         entry = Suppression(e164(number), EVERYTHING, _reason(reason), self._clock(), source)
-        self._suppressions.add(tenant_id, SMS, [entry])
+        if self._suppressions.add(tenant_id, SMS, [entry]):
+            self._audit.write(tenant_id, "suppression.added", entry.address, reason=entry.reason, channel=SMS)
         stored = next(iter(self.removable(tenant_id, entry.address, reason)), entry)
         self._events.announce(tenant_id, of_suppressions(SMS, [stored]))
         return stored
@@ -72,6 +75,7 @@ class SuppressedNumbers:
         ]
         if not any(removed):
             raise NotFound("suppression")
+        self._audit.write(tenant_id, "suppression.removed", e164(number), channel=SMS)
 
 
 def _reason(text: str) -> Reason:
