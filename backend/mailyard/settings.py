@@ -90,6 +90,15 @@ def _scheme(*schemes: str) -> AfterValidator:
     return AfterValidator(check)
 
 
+def _stripe_secret(*starts: str) -> AfterValidator:
+    def check(secret: str) -> str:
+        if not (secret.startswith(starts) and re.fullmatch(r"[!-~]+", secret)):
+            raise ValueError(f"it must start with {' or '.join(starts)}, as Stripe's dashboard shows it")
+        return secret
+
+    return AfterValidator(check)
+
+
 _HostName = Annotated[str, AfterValidator(_host_name)]
 _commas = BeforeValidator(_split_commas)
 _Pool = Annotated[tuple[Annotated[str, AfterValidator(_origin)], ...], NoDecode, _commas]
@@ -178,7 +187,10 @@ class Settings(BaseSettings):
     trusted_arc_sealers: Annotated[tuple[_HostName, ...], NoDecode, _commas] = ()
     clamd_url: str | None = None
     mailbox_daily_limit: int = Field(1000, ge=1)
-    stripe_key: str | None = Field(None, repr=False)
+    stripe_key: Annotated[str, _stripe_secret("sk_", "rk_")] | None = Field(None, repr=False)
+    stripe_webhook_secret: Annotated[str, _stripe_secret("whsec_")] | None = Field(None, repr=False)
+    stripe_url: Annotated[str, _scheme("https", "http")] = "https://api.stripe.com"
+    grace_days: int = Field(7, ge=0, le=90)
     plans_file: Path | None = None
     plan_prices: Annotated[tuple[str, ...], NoDecode, _commas] = ()
     review_new_senders: bool = True

@@ -114,6 +114,7 @@ from mailyard.notifications.people.people import People
 from mailyard.notifications.routing.routing import Routing
 from mailyard.notifications.sms.callbacks import Callbacks
 from mailyard.notifications.sms.pauses import Pauses
+from mailyard.payments.payments import STRIPE_EVENT_JOB, Payments
 from mailyard.privacy.opt_outs import HashedSuppressions
 from mailyard.privacy.privacy import Privacy
 from mailyard.providers.guard import Guard
@@ -488,8 +489,13 @@ class Yard:
             SET_UP_JOB: directory.finish_creating,
             ERASE_JOB: partial(erase, stores.mail, contents, self.mail_search),
         }
+        self.payments: Payments | None = None
+        if settings.stripe_key:
+            self.payments = Payments(stores, self.tenants, self.usage, self.system_mail, settings, clock)
+            handlers[STRIPE_EVENT_JOB] = self.payments.follow_event
         suspend = self.usage.standings.suspend
-        self.tenancy = Tenancy(stores, directory, self.moving, handlers, suspend, [], clock)
+        farewells = [self.payments.close_account] if self.payments else []
+        self.tenancy = Tenancy(stores, directory, self.moving, handlers, suspend, farewells, clock)
         self.job_handlers = {kind: regions.job(handler) for kind, handler in self.tenancy.handlers.items()}
 
     def close(self) -> None:

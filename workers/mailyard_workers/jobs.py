@@ -51,6 +51,8 @@ def upkeep(yard: Yard, stop: threading.Event) -> None:
         part, minute = divmod(int(yard.clock().timestamp()) // 60, _SURVEY_MINUTES)
         if not minute and yard.regions.all_mail_is_in_sight():
             yard.collector.survey(part)
+        if yard.payments:
+            yard.payments.sweep()
         yard.stores.blobs.sweep()  # Last, since it fails while S3 is down.
 
     lead(yard.stores.leases, "upkeep", 60, sweep, stop)

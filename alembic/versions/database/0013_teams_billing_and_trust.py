@@ -158,6 +158,27 @@ def upgrade() -> None:
         sqlite_with_rowid=False,
     )
     op.create_table(
+        "billing_accounts",
+        sa.Column("tenant_id", schema.Key(), nullable=False),
+        sa.Column("customer_id", schema.Key(), nullable=False),
+        sa.Column("plan", schema.Key(), nullable=True),
+        sa.Column("status", schema.Key(), nullable=True),
+        sa.Column("period_end", schema.Instant(), nullable=True),
+        sa.Column("cancel_at", schema.Instant(), nullable=True),
+        sa.Column("grace_until", schema.Instant(), nullable=True),
+        sa.Column("lapsed", sa.Boolean(), nullable=False),
+        sa.Column("read_at", schema.Instant(), nullable=False),
+        sa.Column("read_again_at", schema.Instant(), nullable=False),
+        sa.ForeignKeyConstraint(["tenant_id"], ["tenants.id"], name=op.f("fk_billing_accounts_tenant_id")),
+        sa.PrimaryKeyConstraint("tenant_id", name=op.f("pk_billing_accounts")),
+        sa.UniqueConstraint("customer_id", name=op.f("uq_billing_accounts_customer_id")),
+    )
+    with op.batch_alter_table("billing_accounts", schema=None) as batch_op:
+        batch_op.create_index(
+            batch_op.f("ix_billing_accounts_read_again_at"), ["read_again_at"], unique=False
+        )
+
+    op.create_table(
         "entry_links",
         sa.Column("digest", schema.Key(), nullable=False),
         sa.Column("purpose", schema.Key(), nullable=False),
@@ -196,6 +217,27 @@ def upgrade() -> None:
         batch_op.create_index(batch_op.f("ix_invitations_email"), ["email"], unique=False)
         batch_op.create_index(
             batch_op.f("ix_invitations_tenant_id_email"), ["tenant_id", "email"], unique=True
+        )
+
+    op.create_table(
+        "overage_reports",
+        sa.Column("id", schema.Key(), nullable=False),
+        sa.Column("tenant_id", schema.Key(), nullable=False),
+        sa.Column("month", sa.Date(), nullable=False),
+        sa.Column("quantity", sa.BigInteger(), nullable=False),
+        sa.Column("state", schema.Key(), nullable=False),
+        sa.Column("customer_id", schema.Key(), nullable=False),
+        sa.Column("meter_id", schema.Key(), nullable=True),
+        sa.Column("first_at", schema.Instant(), nullable=True),
+        sa.Column("last_at", schema.Instant(), nullable=True),
+        sa.ForeignKeyConstraint(["tenant_id"], ["tenants.id"], name=op.f("fk_overage_reports_tenant_id")),
+        sa.PrimaryKeyConstraint("id", name=op.f("pk_overage_reports")),
+    )
+    with op.batch_alter_table("overage_reports", schema=None) as batch_op:
+        batch_op.create_index(batch_op.f("ix_overage_reports_month"), ["month"], unique=False)
+        batch_op.create_index(batch_op.f("ix_overage_reports_state"), ["state"], unique=False)
+        batch_op.create_index(
+            batch_op.f("ix_overage_reports_tenant_id_last_at"), ["tenant_id", "last_at"], unique=False
         )
 
     op.create_table(

@@ -6,6 +6,7 @@ from mailyard.http.api import (
     ab_tests,
     aliases,
     audit_log,
+    billing,
     brand,
     bulk_edits,
     campaign_results,
@@ -92,6 +93,7 @@ ROUTES: list[ControllerRouterHandler] = [
     *campaign_results.ROUTES,
     *reports.ROUTES,
     *tracking.ROUTES,
+    *billing.ROUTES,
     *workspace_data.ROUTES,
     *audit_log.ROUTES,
 ]

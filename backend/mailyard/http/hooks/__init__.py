@@ -2,6 +2,6 @@
 
 from litestar.types import ControllerRouterHandler
 
-from mailyard.http.hooks import email, receipts, sms
+from mailyard.http.hooks import email, receipts, sms, stripe
 
-ROUTES: list[ControllerRouterHandler] = [*email.ROUTES, *sms.ROUTES, *receipts.ROUTES]
+ROUTES: list[ControllerRouterHandler] = [*email.ROUTES, *sms.ROUTES, *receipts.ROUTES, *stripe.ROUTES]

@@ -8,6 +8,7 @@ from mailyard.http.pages import (
     address,
     aliases,
     audit_log,
+    billing,
     brand,
     browser_view,
     campaign_actions,
@@ -67,6 +68,7 @@ ROUTES: list[ControllerRouterHandler] = [
     *needing(Scope.AUDIT_READ, audit_log.ROUTES),
     *needing(Scope.KEYS_WRITE, keys.ROUTES),
     *needing(Scope.OWNER, workspace_data.ROUTES),
+    *needing(Scope.BILLING_WRITE, billing.ROUTES),
     # Audience
     *needing(Scope.AUDIENCE_WRITE, lists.ROUTES),
     *needing(Scope.AUDIENCE_WRITE, contacts.ROUTES),
