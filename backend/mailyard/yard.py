@@ -174,7 +174,9 @@ class Yard:
         self.usage = Usage(stores, self.system_mail, settings, clock)
         self.allowance: Allowance = self.usage.limiter
         self.audit = AuditLog(database, clock)
-        self.factors = Factors(database, stores.vault, [end_sessions, end_mail_sessions], clock)
+        self.factors = Factors(
+            database, stores.vault, self.system_mail, [end_sessions, end_mail_sessions], clock
+        )
         self.sessions = Sessions(database, clock)
         self.session_list = SessionList(database, clock)
         self.users = Users(database, self.sessions, self.limits, clock)

@@ -10,7 +10,6 @@ from pyotp.utils import strings_equal
 from mailyard.accounts.tokens import digest
 
 RECOVERY_CODES = 10
-_STEP_SECONDS = 30
 _DRIFT = 1  # In steps, either way: a phone's clock may be off, and typing takes time (RFC 6238 5.2).
 _LETTERS, _GROUPS, _GROUP = "abcdefghjkmnpqrstuvwxyz23456789", 4, 4  # 79 bits, so a fast hash is enough.
 
@@ -24,14 +23,16 @@ def is_secret(text: str) -> bool:
 
 
 def set_up_uri(secret: str, address: str, issuer: str) -> str:
-    return pyotp.TOTP(secret).provisioning_uri(address, issuer)
+    return pyotp.TOTP(secret).provisioning_uri(address, issuer_name=issuer)
 
 
 def step_of(secret: str, typed: str, now: datetime) -> int | None:
-    """The time step that this is the code of. By number, since PyOTP's own times pass through local time."""
-    codes, present = pyotp.HOTP(secret), int(now.timestamp()) // _STEP_SECONDS
-    near = range(present - _DRIFT, present + _DRIFT + 1)
-    return max((step for step in near if strings_equal(codes.at(step), _plain(typed))), default=None)
+    """The time step that this is the code of."""
+    totp, code = pyotp.TOTP(secret), _plain(typed)
+    for drift in range(_DRIFT, -_DRIFT - 1, -1):
+        if strings_equal(totp.at(now, counter_offset=drift), code):
+            return totp.timecode(now) + drift
+    return None
 
 
 def new_recovery_code() -> str:

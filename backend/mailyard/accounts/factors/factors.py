@@ -13,6 +13,7 @@ from mailyard.accounts.factors import codes
 from mailyard.accounts.factors.tables import factors
 from mailyard.accounts.limits import TooMany
 from mailyard.accounts.names import checked_email
+from mailyard.accounts.system_mail import Note, SystemMail
 from mailyard.accounts.tables import users
 from mailyard.clock import Clock
 from mailyard.errors import Conflict, Invalid, NotFound, Refusal
@@ -43,9 +44,12 @@ class Factor:
 
 
 class Factors:
-    def __init__(self, database: Database, vault: Vault, sign_outs: Sequence[SignOut], clock: Clock) -> None:
+    def __init__(
+        self, database: Database, vault: Vault, mail: SystemMail, sign_outs: Sequence[SignOut], clock: Clock
+    ) -> None:
         self._database = database
         self._vault = vault
+        self._mail = mail
         self._sign_outs = sign_outs
         self._clock = clock
         self._audit = AuditLog(database, clock)
@@ -81,21 +85,21 @@ class Factors:
         with self._database.write() as connection:
             if not connection.scalar(new.on_conflict_do_nothing().returning(factors.c.holder_id)):
                 raise Conflict("Two-step sign-in is on already.")
-            self._changed(connection, holder, "two_factor.turned_on", keep)
+            self._changed(connection, holder, "turned_on", keep)
         return recovery_codes
 
     def turn_off(self, holder: Holder, code: str, *, keep: str = "") -> None:
         self.check(holder, code)
         with self._database.write() as connection:
             if self.forget(connection, holder.id):
-                self._changed(connection, holder, "two_factor.turned_off", keep)
+                self._changed(connection, holder, "turned_off", keep)
 
     def reset(self, holder: Holder) -> None:
         """With no code, for a holder who has lost them all. Only someone above the holder may ask."""
         with self._database.write() as connection:
             if not self.forget(connection, holder.id):
                 raise Conflict(_OFF)
-            self._changed(connection, holder, "two_factor.reset", "")
+            self._changed(connection, holder, "reset", "")
 
     def renew_recovery_codes(self, holder: Holder, code: str) -> list[str]:
         self.check(holder, code)
@@ -145,10 +149,15 @@ class Factors:
         _update(connection, holder.id, last_step=step, wrong_codes=0, waits_until=None)
         return APP
 
-    def _changed(self, connection: Connection, holder: Holder, action: str, keep: str) -> None:
+    def _changed(self, connection: Connection, holder: Holder, change: str, keep: str) -> None:
         for sign_out in self._sign_outs:
             sign_out(connection, holder.id, keep)
-        self._record(connection, holder, action)
+        self._record(connection, holder, f"two_factor.{change}")
+        subject = f"Two-step sign-in was {change.replace('_', ' ')}"
+        doubt = "If you did not ask for this, change your password, and tell your workspace’s owner."
+        self._mail.send(
+            connection, holder.address, Note(subject, [f"{subject} for {holder.address}.", doubt])
+        )
 
     def _record(self, connection: Connection, holder: Holder, action: str, **details: int) -> None:
         if holder.tenant_id is None:
