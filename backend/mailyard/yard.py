@@ -32,6 +32,7 @@ from mailyard.audience.segments.census import Census
 from mailyard.audience.segments.segments import Segments
 from mailyard.audience.suppression_list import SuppressionList
 from mailyard.campaigns.ab.trials import Trials
+from mailyard.campaigns.admission import Admission
 from mailyard.campaigns.campaigns import Campaigns
 from mailyard.campaigns.capped_contacts import follow_contacts
 from mailyard.campaigns.catalogue import Catalogue
@@ -197,7 +198,7 @@ class Yard:
         self.lists.guards.append(self.segments.refuse_if_list_is_needed)
         self.census = Census(database, stores.suppressions, self.segments, clock)
         self.members = Members(database, stores.suppressions, clock)
-        intake = Intake(database, stores.suppressions, clock)
+        intake = Intake(database, stores.suppressions, self.allowance, clock)
         intake.observers.append(partial(count_members, database, clock))
         self.contacts = Contacts(database, stores.suppressions, intake, self.lists, clock)
         self.search = Search(database, stores.suppressions, self.lists, self.census)
@@ -270,10 +271,11 @@ class Yard:
         )
         self.copy_erasure = CopyErasure(database, stores.jobs, clock)
         intake.observers.append(self.copy_erasure.observe)
-        self.campaigns = Campaigns(database, checks, self.runs, chunks, clock)
+        admission = Admission(self.allowance, self.reach, clock)
+        self.campaigns = Campaigns(database, checks, admission, self.runs, chunks, clock)
         self.lists.guards.append(self.campaigns.refuse_if_list_is_needed)
         self.segments.guards.append(self.campaigns.refuse_if_segment_is_needed)
-        self.firing = Firing(database, self.imports, stores.timers, clock)
+        self.firing = Firing(database, self.imports, admission, stores.timers, clock)
         self.fan_out = FanOut(database, self.members, window, stores.bus, clock)
         facts = Facts(database, deliveries, stores.suppressions, clock)
         self.campaign_source = CampaignSource(
@@ -304,10 +306,10 @@ class Yard:
 
         # Mailboxes
         self.contents = contents = Contents(stores.blobs)
-        self.reader = reader = Reader(stores.mail)
+        self.reader = reader = Reader(stores.mail, self.allowance)
         self.writer = writer = Writer(stores.mail, contents, stores.signals, stores.bus, clock)
         self.folders = Folders(stores.mail, writer)
-        self.directory = directory = Directory(database, self.folders, stores.jobs, clock)
+        self.directory = directory = Directory(database, self.folders, stores.jobs, self.allowance, clock)
         self.aliases = Aliases(database)
         self.routes = Routes(database)
         self.app_passwords = AppPasswords(database, clock)
@@ -329,6 +331,7 @@ class Yard:
             contents,
             screening,
             self.senders,
+            self.allowance,
             self.letters,
             events,
             settings,
@@ -337,7 +340,7 @@ class Yard:
         self.preferences = Preferences(database, reader)
         self.responder = Responder(database, self.aliases, sending, clock)
         keepers = {"qua": screening.holds, "upl": sending.holds, "out": sending.holds}
-        self.moving = Moving(stores, directory, writer, guard, clock)
+        self.moving = Moving(stores, directory, reader, writer, guard, clock)
         keepers["mim"] = self.moving.imports.holds
         self.collector = Collector(stores.blobs, stores.bus, stores.mail, keepers)
         self.ingest = Ingest(
@@ -376,7 +379,9 @@ class Yard:
             clock,
         )
         self.sms_callbacks = Callbacks(stores, self.channels, pauses, events, settings, clock)
-        self.routing = Routing(stores, people, devices, history, self.variants, self.senders, clock)
+        self.routing = Routing(
+            stores, people, devices, history, self.variants, self.senders, self.allowance, clock
+        )
 
         # Sign-up
         self.forms = Forms(database, self.lists, self.senders, settings.public_url, clock)
@@ -439,7 +444,9 @@ class Yard:
         tracked = self.tracking.preferences
         sequence_checks = SequenceChecks(checks, self.lists, self.segments, self.forms, tracked)
         self.sequences = Sequences(database, sequence_checks, self.templates, clock)
-        self.stepper = Stepper(database, facts, SequenceGuard(database, self.run_guard, clock), window, clock)
+        self.stepper = Stepper(
+            database, facts, SequenceGuard(database, self.run_guard, clock), window, self.allowance, clock
+        )
         intake.observers.append(triggers.on_audience)
         self.sign_ups.observers.append(triggers.on_sign_up)
         self.reactions.observers.append(triggers.on_reactions)

@@ -104,8 +104,8 @@ async def _dispatch(
 
 
 def _clerk(yard: Yard, lane: Lane, source: Source | ErrandSource[Any], ways: Ways) -> Clerk:
-    deliveries = yard.stores.deliveries
+    deliveries, embargo = yard.stores.deliveries, yard.usage.suspensions.hold
     if isinstance(source, ErrandSource):
-        return ErrandClerk(lane, source, ways, deliveries, yard.claims, yard.clock)
+        return ErrandClerk(lane, source, ways, deliveries, yard.claims, embargo, yard.clock)
     gates = (yard.senders, SuppressionGate(yard.stores.suppressions))
-    return BatchClerk(lane, source, ways, gates, yard.senders, deliveries, yard.claims, yard.clock)
+    return BatchClerk(lane, source, ways, gates, yard.senders, deliveries, yard.claims, embargo, yard.clock)

@@ -42,8 +42,10 @@ class Allowance(Protocol):
     def enrol(self, connection: Connection, tenant_id: str) -> None:
         """A workspace that a stranger has just made starts on the free plan, and under review."""
 
+    def limit(self, connection: Connection, tenant_id: str, measure: Measure) -> int | None: ...
+
     def require(self, connection: Connection, tenant_id: str, measure: Measure, total: int) -> None:
-        """Refuse an addition that would bring the mailboxes or seats to this total."""
+        """Refuse an addition that would bring the workspace to this total."""
 
     def add_contacts(self, connection: Connection, tenant_id: str, new: int) -> None:
         """Under the audience's lock, before they are stored."""
@@ -59,6 +61,9 @@ class Allowance(Protocol):
 
     def advise(self, tenant_id: str, count: int, *, this_month: bool) -> None:
         """Refuse a campaign that could not start. One that only needs approval may wait for it."""
+
+    def is_lifted(self, connection: Connection, tenant_id: str, cause: str) -> bool:
+        """Whether `cause` is that of a suspension or a review which is over."""
 
     def reserve(self, connection: Connection, tenant_id: str, run_id: str, people: int) -> None:
         """Set sends aside for a run, or refuse."""

@@ -56,6 +56,8 @@ class Contacts:
         checked = appends.check(contacts)
         for start in range(0, len(checked.opt_outs), BATCH):
             self._intake.record_opt_outs(tenant_id, list_id, checked.opt_outs[start : start + BATCH], source)
+        if len(checked.entries) > BATCH:
+            self._intake.require_room(tenant_id, checked.entries)
         added, bulk = 0, len(checked.entries) > FEW
         for start in range(0, len(checked.entries), BATCH):
             with self._database.write() as connection:

@@ -4,14 +4,15 @@ from collections.abc import Sequence
 from contextlib import suppress
 
 import msgspec
-from sqlalchemy import Connection
+from sqlalchemy import Connection, func, select
 
+from mailyard.accounts.allowance import Allowance, Measure
 from mailyard.audience import fields, keyed, profiles
 from mailyard.audience.entries import Entry, OptOut
 from mailyard.audience.happenings import Happenings, Observer, gained
 from mailyard.audience.lists import resize
 from mailyard.audience.profiles import Profile
-from mailyard.audience.tables import memberships
+from mailyard.audience.tables import contacts, memberships
 from mailyard.clock import Clock
 from mailyard.errors import Invalid
 from mailyard.ids import new_id
@@ -28,9 +29,12 @@ _LOADED_AT_ONCE = 250
 class Intake:
     """Each call takes up to BATCH entries, in order of address, each address once."""
 
-    def __init__(self, database: Database, suppressions: Suppressions, clock: Clock) -> None:
+    def __init__(
+        self, database: Database, suppressions: Suppressions, allowance: Allowance, clock: Clock
+    ) -> None:
         self._database = database
         self._suppressions = suppressions
+        self._allowance = allowance
         self._clock = clock
         self.observers: list[Observer] = []
 
@@ -55,6 +59,17 @@ class Intake:
             for left in entry.left_lists
         ]
         return self._suppressions.add(tenant_id, EMAIL, wanted)
+
+    def require_room(self, tenant_id: str, entries: Sequence[Entry]) -> None:
+        """For more than a batch, so that a limit refuses all of them and not only the last."""
+        addresses = [entry.address for entry in entries]
+        with self._database.read() as connection:
+            if self._allowance.limit(connection, tenant_id, Measure.CONTACTS) is None:
+                return
+            new = len(addresses) - len(keyed.fetch(connection, contacts, tenant_id, addresses, "address"))
+            if new:
+                held = connection.scalar(select(func.count()).where(contacts.c.tenant_id == tenant_id)) or 0
+                self._allowance.require(connection, tenant_id, Measure.CONTACTS, held + new)
 
     def store(
         self,
@@ -108,6 +123,7 @@ class Intake:
                     if merged.tags != old.tags:
                         tagged[entry.address] = gained(old.tags, merged.tags)
             profiles.save(self._database, connection, tenant_id, changed)
+        self._allowance.add_contacts(connection, tenant_id, len(new))
         profiles.save(self._database, connection, tenant_id, new)
         return known, tagged | {one.address: one.tags for one in new if one.tags}
 

@@ -8,6 +8,7 @@ from datetime import datetime, timedelta
 import msgspec
 from sqlalchemy import Connection, select
 
+from mailyard.campaigns.admission import Admission
 from mailyard.campaigns.catalogue import Catalogue, read_campaign
 from mailyard.campaigns.checks import Checks
 from mailyard.campaigns.chunks import Chunks
@@ -29,9 +30,18 @@ _UNDER_WAY = (Status.SCHEDULED, Status.HELD, Status.SENDING, Status.PAUSED)
 
 
 class Campaigns(Catalogue):
-    def __init__(self, database: Database, checks: Checks, runs: Runs, chunks: Chunks, clock: Clock) -> None:
+    def __init__(
+        self,
+        database: Database,
+        checks: Checks,
+        admission: Admission,
+        runs: Runs,
+        chunks: Chunks,
+        clock: Clock,
+    ) -> None:
         super().__init__(database)
         self._checks = checks
+        self._admission = admission
         self._runs = runs
         self._chunks = chunks
         self._clock = clock
@@ -48,6 +58,7 @@ class Campaigns(Catalogue):
         self._checks.references(tenant_id, definition.content)
         if schedule:
             definition = self._ready(tenant_id, definition)
+            self._admission.advise(tenant_id, definition.content, schedule)
         row = {"id": campaign_id, "tenant_id": tenant_id, "created_at": self._clock(), "fence": 0}
         insert = self._database.insert(campaigns).values(row | _columns(definition) | self._timing(schedule))
         with self._database.write() as connection:
@@ -67,6 +78,7 @@ class Campaigns(Catalogue):
             self._checks.references(tenant_id, definition.content)
         if schedule and (rescheduled or rewritten):
             definition = self._ready(tenant_id, definition)
+            self._admission.advise(tenant_id, definition.content, schedule)
         with self._changing(tenant_id, campaign_id) as (connection, campaign):
             if (campaign.schedule, campaign.definition.content) != (seen.schedule, seen.definition.content):
                 raise Conflict("The campaign was changed meanwhile. Look at it again.")
@@ -111,6 +123,8 @@ class Campaigns(Catalogue):
 
     def resume(self, tenant_id: str, campaign_id: str) -> Campaign:
         """Go on after a pause, or send a held fire now."""
+        if (seen := self.get(tenant_id, campaign_id)).status is Status.HELD:
+            self._admission.advise(tenant_id, seen.definition.content)
         with self._changing(tenant_id, campaign_id) as (connection, campaign):
             _require(campaign, _UNDER_WAY, "resumed")
             now, next_fire_at = self._clock(), campaign.next_fire_at
@@ -157,6 +171,9 @@ class Campaigns(Catalogue):
         run = self._runs.find(tenant_id, campaign_id, run_id)
         if run is None:
             raise Conflict("The campaign has not been sent yet.")
+        counts = self._runs.counts(run.id)
+        people = sum(getattr(counts, state) for state in set(states))
+        self._admission.make_room(self._database, tenant_id, run.id, people)
         return self._chunks.requeue(tenant_id, run.id, states)
 
     def _ready(self, tenant_id: str, definition: Definition) -> Definition:

@@ -4,12 +4,13 @@ from dataclasses import replace
 from datetime import datetime
 
 import msgspec
-from sqlalchemy import Connection, exists, func, select
+from sqlalchemy import Connection, Update, exists, func, select
 
 from mailyard import meters, tracing
 from mailyard.audience.imports.imports import Imports
 from mailyard.audience.walk import snapshot_of
 from mailyard.campaigns.ab.tables import trials
+from mailyard.campaigns.admission import Admission
 from mailyard.campaigns.catalogue import read_campaign
 from mailyard.campaigns.chunks import UNTRIED
 from mailyard.campaigns.fanout import fan_out_message
@@ -18,7 +19,7 @@ from mailyard.campaigns.schedule import Local
 from mailyard.campaigns.tables import campaigns, chunks, lock_tenant, runs
 from mailyard.campaigns.wall_clock import EARLIEST, Appointment
 from mailyard.clock import Clock
-from mailyard.errors import NotFound
+from mailyard.errors import Barred, NotFound, OverLimit
 from mailyard.ids import new_id
 from mailyard.stores.database import Database
 from mailyard.stores.timers import Timers
@@ -34,9 +35,12 @@ OLDEST_UNFIRED = select(func.min(campaigns.c.next_fire_at)).where(
 
 
 class Firing:
-    def __init__(self, database: Database, imports: Imports, timers: Timers, clock: Clock) -> None:
+    def __init__(
+        self, database: Database, imports: Imports, admission: Admission, timers: Timers, clock: Clock
+    ) -> None:
         self._database = database
         self._imports = imports
+        self._admission = admission
         self._timers = timers
         self._clock = clock
 
@@ -50,7 +54,10 @@ class Firing:
             try:
                 with self._database.read() as connection:
                     campaign = read_campaign(connection, tenant_id, campaign_id)
-                self._fire(campaign, fence)
+                try:
+                    self._fire(campaign, fence)
+                except (OverLimit, Barred) as refusal:
+                    self._hold(campaign, refusal.cause, fence)
             except NotFound:  # Deleted just now.
                 continue
 
@@ -59,6 +66,7 @@ class Firing:
         if due_at is None or due_at > now or campaign.schedule is None:
             return
         changes: dict[str, object]
+        people = 0
         schedule, grace = campaign.schedule, campaign.definition.grace
         appointment = schedule.appointment(due_at) if isinstance(schedule, Local) else None
         # A run in local time fires early for most. It is late only by the clocks of its fallback zone.
@@ -70,13 +78,11 @@ class Firing:
                 return
             changes = {"notice": cause}
         else:
+            people = self._admission.require(campaign.tenant_id, campaign.definition.content)
             # From now, not from `due_at`: the fires missed in one outage become one.
             lead = at_home - (appointment.wall.replace(tzinfo=EARLIEST) if appointment else due_at)
             changes = {"next_fire_at": schedule.after(max(due_at, now - lead)), "notice": ""}
-        ours = campaigns.update().where(
-            campaigns.c.id == campaign.id, campaigns.c.mode == Mode.ACTIVE.value, campaigns.c.fence <= fence
-        )
-        run_id = None
+        ours, run_id = _ours(campaign, fence), None
         with self._database.write() as connection:
             lock_tenant(self._database, connection, campaign.tenant_id)
             if read_campaign(connection, campaign.tenant_id, campaign.id) != campaign:
@@ -85,6 +91,7 @@ class Firing:
                 run = _run(connection, campaign, appointment, due_at, now)
                 logged = self._database.insert(runs).values(run)
                 if run_id := connection.scalar(logged.on_conflict_do_nothing().returning(runs.c.id)):
+                    self._admission.reserve(connection, campaign.tenant_id, run_id, people)
                     if campaign.definition.content.ab_test:
                         connection.execute(trials.insert().values(run_id=run_id, look_at=now))
                     self._timers.set(connection, fan_out_message(run_id), now)
@@ -93,6 +100,16 @@ class Firing:
             span = tracing.begin_for("fire campaign", run_id)
             span.describe({"mailyard.campaign_id": campaign.id, "mailyard.run_id": run_id})
             span.end()
+
+    def _hold(self, campaign: Campaign, cause: str, fence: int) -> None:
+        with self._database.write() as connection:
+            lock_tenant(self._database, connection, campaign.tenant_id)
+            unchanged = read_campaign(connection, campaign.tenant_id, campaign.id) == campaign
+            # The operator may have lifted the bar just now, and would not release it a second time.
+            if unchanged and not self._admission.is_lifted(connection, campaign.tenant_id, cause):
+                connection.execute(
+                    _ours(campaign, fence).values(fence=fence, mode=Mode.HELD.value, notice=cause)
+                )
 
     def _cause_to_wait(self, campaign: Campaign) -> str | None:
         audience = campaign.definition.content.audience
@@ -108,6 +125,12 @@ class Firing:
             if connection.execute(asking).first():
                 return _ASKING
             return _BEHIND if connection.execute(unfinished.where(untried)).first() else None
+
+
+def _ours(campaign: Campaign, fence: int) -> Update:
+    return campaigns.update().where(
+        campaigns.c.id == campaign.id, campaigns.c.mode == Mode.ACTIVE.value, campaigns.c.fence <= fence
+    )
 
 
 def _run(

@@ -39,6 +39,18 @@ class Reach:
                 people += self._census.count(tenant_id, segment.rules).people
         return Estimate(min(people, sum(one.size for one in lists)), is_ceiling=True)
 
+    def count(self, tenant_id: str, content: Content) -> int:
+        """Exactly, by walking the whole audience."""
+        people = 0
+        after: str | None = ""
+        while after is not None:
+            step = self._members.step(tenant_id, content.audience, after=after, limit=COUNTED_UP_TO)
+            people += len(step.addresses) - len(
+                self._members.stopped(tenant_id, content.audience, step.addresses)
+            )
+            after = step.through
+        return people
+
     def first_contact(self, tenant_id: str, content: Content) -> Mapping[str, Any] | None:
         """As templates get it."""
         first = self._members.first(tenant_id, content.audience, 1)

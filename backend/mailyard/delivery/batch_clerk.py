@@ -9,7 +9,7 @@ from mailyard.delivery.clerk import Clerk
 from mailyard.delivery.errands import Errand
 from mailyard.delivery.gates import Senders
 from mailyard.delivery.lanes import Lane
-from mailyard.delivery.source import Batch, Gate, Hold, Source
+from mailyard.delivery.source import Batch, Embargo, Gate, Hold, Source
 from mailyard.delivery.turns import Turn, Ways
 from mailyard.stores.bus import Received
 from mailyard.stores.ledger.deliveries import Deliveries
@@ -27,9 +27,10 @@ class BatchClerk(Clerk):
         senders: Senders,
         deliveries: Deliveries,
         claims: Claims,
+        embargo: Embargo,
         clock: Clock,
     ) -> None:
-        super().__init__(lane, deliveries, clock)
+        super().__init__(lane, deliveries, embargo, clock)
         self._source = source
         self._ways = ways
         self._gates = gates
@@ -49,6 +50,8 @@ class BatchClerk(Clerk):
 
     def _screen(self, turn: Turn, addresses: Sequence[str], *, claiming: bool) -> set[str]:
         batch = _batch(turn)
+        if hold := self._embargo(batch.tenant_id):
+            return self._heed(turn, addresses, [hold])
         verdicts = [batch.check(addresses), *(gate.check(batch, addresses) for gate in self._gates)]
         cleared = list(self._heed(turn, addresses, verdicts))
         return self._heed(turn, cleared, [batch.ration(cleared, claiming=claiming)])
@@ -63,7 +66,7 @@ class BatchClerk(Clerk):
         cleared = self._screen(turn, [delivery.address for delivery in due], claiming=False)
         signer = course.hold or self._senders.signer(batch.tenant_id, batch.sender, leaving=course.own)
         if isinstance(signer, Hold):
-            turn.hold = signer
+            turn.hold = turn.hold if turn.hold and turn.hold.patient else signer
         else:
             turn.signer = signer
             ready = [one for one in due if one.address in cleared][: batch.allowance]

@@ -9,7 +9,7 @@ from datetime import datetime, timedelta
 
 from mailyard.clock import Clock
 from mailyard.delivery.lanes import Lane
-from mailyard.delivery.source import Hold, Verdict
+from mailyard.delivery.source import Embargo, Hold, Verdict
 from mailyard.delivery.transport import Outcome, Result
 from mailyard.delivery.turns import Delay, Turn
 from mailyard.ids import new_id
@@ -42,10 +42,11 @@ class Clerk(ABC):
     at_once: int
     """The most turns that it opens or closes together."""
 
-    def __init__(self, lane: Lane, deliveries: Deliveries, clock: Clock) -> None:
+    def __init__(self, lane: Lane, deliveries: Deliveries, embargo: Embargo, clock: Clock) -> None:
         self.lane = lane
         self.clock = clock
         self._deliveries = deliveries
+        self._embargo = embargo
         self._meters = LaneMeters(lane.topic, State)
 
     @abstractmethod

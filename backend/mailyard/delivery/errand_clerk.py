@@ -11,7 +11,7 @@ from mailyard.delivery.claims import Claims
 from mailyard.delivery.clerk import Clerk
 from mailyard.delivery.errands import ErrandSource
 from mailyard.delivery.lanes import Lane
-from mailyard.delivery.source import Hold, Verdict
+from mailyard.delivery.source import Embargo, Hold, Verdict
 from mailyard.delivery.turns import Turn, Ways
 from mailyard.stores.bus import Received
 from mailyard.stores.ledger.deliveries import Deliveries
@@ -29,9 +29,10 @@ class ErrandClerk(Clerk):
         ways: Ways,
         deliveries: Deliveries,
         claims: Claims,
+        embargo: Embargo,
         clock: Clock,
     ) -> None:
-        super().__init__(lane, deliveries, clock)
+        super().__init__(lane, deliveries, embargo, clock)
         self._source = source
         self._ways = ways
         self._claims = claims
@@ -42,8 +43,9 @@ class ErrandClerk(Clerk):
         turns: dict[Received, Turn | None] = dict.fromkeys(received)
         for one, errand in zip(received, errands, strict=True):
             if errand:
-                due = deque(self._due(errand.addresses, entries[errand.id]))
-                turns[one] = Turn(one, errand, self._ways(errand), errand, queue=due)
+                hold = self._embargo(errand.tenant_id)
+                due = deque(() if hold else self._due(errand.addresses, entries[errand.id]))
+                turns[one] = Turn(one, errand, self._ways(errand), errand, queue=due, hold=hold)
         return turns
 
     def close(self, turns: Sequence[Turn]) -> None:
@@ -52,7 +54,9 @@ class ErrandClerk(Clerk):
     def _clear(self, wanted: Mapping[Turn, Sequence[str]]) -> dict[Turn, set[str]]:
         def check(turns: Sequence[Turn]) -> dict[Turn, Verdict]:
             verdicts = self._source.check({turn.errand: wanted[turn] for turn in turns})
-            return {turn: verdicts.get(turn.errand, {}) for turn in turns}
+            return {
+                turn: self._embargo(turn.batch.tenant_id) or verdicts.get(turn.errand, {}) for turn in turns
+            }
 
         verdicts = together_or_apart(check, list(wanted), "an errand could not be checked", self.lane.topic)
         unchecked = Hold("We could not check whether it may be sent.", self.clock() + _ASK_AGAIN)

@@ -58,12 +58,13 @@ class Letters:
         html: str,
         text: str,
         letter_id: str | None = None,
+        metered: bool = False,
     ) -> Letter:
         self._senders.require(tenant_id, sender)
         letter_id = letter_id or new_id("ltr")
         now, message = self._clock(), Message(TRANSACTIONAL.topic, letter_id)
         insert = self._database.insert(letters).values(
-            id=letter_id, tenant_id=tenant_id, created_at=now, notice=""
+            id=letter_id, tenant_id=tenant_id, created_at=now, notice="", metered=metered
         )
         insert = insert.values(sender=str(sender), recipient=str(to), subject=subject, html=html, text=text)
         with self._database.write() as connection:
@@ -108,7 +109,7 @@ class Letters:
 
 def due_again(deliveries: Deliveries, email: Email, hold: Hold | None, now: datetime) -> datetime | None:
     """None for a letter that has reached an end. One that is held for too long is given up."""
-    if hold and now > email.date + TRANSACTIONAL.horizon:
+    if hold and not hold.patient and now > email.date + TRANSACTIONAL.horizon:
         deliveries.decide(email.id, {email.to.address: Decision(State.FAILED, hold.reason)})
     due_at = next_due(deliveries.tally(email.id), 1, now)
     return hold.until if due_at and hold else due_at

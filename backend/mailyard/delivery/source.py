@@ -1,6 +1,6 @@
 """What the dispatcher asks of the features that have something to send."""
 
-from collections.abc import Mapping, Sequence
+from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass
 from datetime import datetime, timedelta
 from typing import Protocol
@@ -21,10 +21,16 @@ class Hold:
 
     reason: str
     until: datetime
+    patient: bool = False
+    """However long it lasts, nothing is given up."""
 
 
 Verdict = Hold | Mapping[str, Decision]
 """A hold on the whole batch, or an end for some of the addresses. The others may go."""
+
+
+Embargo = Callable[[str], Hold | None]
+"""Given a tenant: why none of its batches may go, on any lane."""
 
 
 class Unwritable(Exception):

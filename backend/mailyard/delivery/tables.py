@@ -1,4 +1,4 @@
-from sqlalchemy import Column, ForeignKey, Index, LargeBinary, Table, Text
+from sqlalchemy import Boolean, Column, ForeignKey, Index, LargeBinary, Table, Text
 
 from mailyard.accounts.tables import tenants
 from mailyard.stores.schema import Instant, Key, metadata
@@ -15,6 +15,7 @@ letters = Table(
     Column("subject", Text, nullable=False),
     Column("html", Text, nullable=False),
     Column("text", Text, nullable=False),
+    Column("metered", Boolean, nullable=False, server_default="0"),  # It counts as one of the month's sends.
 )
 
 captured = Table(

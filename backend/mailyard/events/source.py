@@ -42,6 +42,11 @@ _DUE = (
 )
 _POST = posts.update().filter_by(endpoint_id=bindparam("endpoint"), id=bindparam("post"))
 _TAKE_UP = _POST.where(posts.c.batch.is_(None))
+_PUT_OFF = (
+    posts.update()
+    .where(posts.c.endpoint_id == bindparam("endpoint"), posts.c.due_at < bindparam("until"))
+    .values(due_at=bindparam("until"))
+)
 _COPY = _POST.filter_by(batch=bindparam("taken"))
 
 
@@ -57,8 +62,8 @@ class PostSource(ErrandSource["_Batch"]):
         return [self._open(message) for message in messages]
 
     def close(self, holds: Mapping["_Batch", Hold | None]) -> None:
-        for batch in holds:
-            batch.close()
+        for batch, hold in holds.items():
+            batch.close(hold)
 
     def _open(self, message: Message) -> "_Batch | None":
         database, now, which = self.stores.database, self.clock(), {"endpoint": message.key}
@@ -103,7 +108,7 @@ class _Batch(Errand):
     def write(self, address: str) -> Send:
         return partial(self._call, self._posts[address])
 
-    def close(self) -> None:
+    def close(self, hold: Hold | None) -> None:
         source = self._source
         entries, now = source.stores.deliveries.read(self.id), source.clock()
         copies = [
@@ -115,6 +120,8 @@ class _Batch(Errand):
         with source.turns.changing(self._endpoint.id, turn_over=True) as connection:
             if copies:
                 connection.execute(_COPY, copies)
+            if hold:
+                connection.execute(_PUT_OFF, {"endpoint": self._endpoint.id, "until": hold.until})
             self._judge(connection, now)
         source.posts.release([self.id])
 

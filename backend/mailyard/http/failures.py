@@ -10,7 +10,17 @@ from litestar.exceptions import HTTPException, ValidationException
 
 from mailyard.accounts.limits import TooMany
 from mailyard.accounts.links import SpentLink
-from mailyard.errors import Conflict, Forbidden, Misconfigured, NotFound, Refusal, TooLarge, Unavailable
+from mailyard.errors import (
+    Barred,
+    Conflict,
+    Forbidden,
+    Misconfigured,
+    NotFound,
+    OverLimit,
+    Refusal,
+    TooLarge,
+    Unavailable,
+)
 from mailyard.http.request import Malformed, YardRequest
 from mailyard.mailboxes.access.downloads import ExpiredDownload
 from mailyard.mailboxes.reader import Resync
@@ -21,6 +31,8 @@ MAX_FAULTS = 20
 _STATUSES = {
     Malformed: 400,
     Forbidden: 403,
+    OverLimit: 402,
+    Barred: 403,
     NotFound: 404,
     Conflict: 409,
     SpentLink: 410,
@@ -83,6 +95,8 @@ def refused(refusal: Refusal) -> Failure:
         return Failure(status, refusal.cause, headers={"Retry-After": str(seconds)})
     if isinstance(refusal, Resync):
         return Failure(status, refusal.cause, members={"resync": True, "change_seq": refusal.change_seq})
+    if isinstance(refusal, OverLimit):
+        return Failure(status, refusal.cause, members={"limit": refusal.measure})
     if refusal.field is None:
         return Failure(status, refusal.cause)
     return Failure(status, f"{refusal.field}: {refusal.cause}", [Fault(refusal.field, refusal.cause)])

@@ -43,6 +43,7 @@ def send_test(
     shown = show(yard, tenant_id, sources, contact_email)
     if shown.errors:
         raise Invalid(" ".join(map(str, shown.errors)), field=shown.errors[0].part.value)
+    yard.allowance.require_sends(tenant_id, 1)
     return yard.letters.send(
         tenant_id,
         sender=sender_mailbox,
@@ -51,6 +52,7 @@ def send_test(
         html=shown.message.html,
         text=shown.message.text,
         letter_id=letter_id,
+        metered=True,
     )
 
 

@@ -3,6 +3,7 @@
 from collections.abc import Collection, Sequence
 from dataclasses import dataclass
 
+from mailyard.accounts.allowance import Allowance
 from mailyard.errors import Invalid, NotFound, Refusal
 from mailyard.mailboxes.model import Mailbox
 from mailyard.paging import Page, Paging
@@ -44,8 +45,9 @@ class Conversation:
 
 
 class Reader:
-    def __init__(self, store: MailStore) -> None:
+    def __init__(self, store: MailStore, allowance: Allowance) -> None:
         self._store = store
+        self._allowance = allowance
 
     def state(self, mailbox: Mailbox) -> State:
         return self._store.state(mailbox.id)
@@ -58,6 +60,10 @@ class Reader:
 
     def has_room(self, mailbox: Mailbox, size: int = 1) -> bool:
         return mailbox.quota_bytes is None or self.state(mailbox).used_bytes + size <= mailbox.quota_bytes
+
+    def require_storage(self, mailbox: Mailbox, size: int) -> None:
+        """The workspace's limit, for what a person puts in. Incoming mail is never asked."""
+        self._allowance.require_storage(mailbox.tenant_id, size)
 
     def message(self, mailbox: Mailbox, message_id: str) -> StoredMessage:
         if found := self.find(mailbox, [message_id]):

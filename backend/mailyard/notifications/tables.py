@@ -1,4 +1,4 @@
-from sqlalchemy import Column, ForeignKey, Index, Integer, LargeBinary, Table, Text, text
+from sqlalchemy import Boolean, Column, ForeignKey, Index, Integer, LargeBinary, Table, Text, text
 
 from mailyard.stores.schema import Instant, Key, metadata
 
@@ -14,6 +14,7 @@ notifications = Table(
     Column("created_at", Instant, nullable=False),
     Column("send_at", Instant, nullable=False),
     Column("expires_at", Instant, nullable=False),
+    Column("default_expiry", Boolean, nullable=False, server_default="0"),
     Column("request", LargeBinary, nullable=False),
     Column("review_at", Instant, server_default="0"),  # When the history next looks at it, if ever.
     Index(None, "review_at", "tenant_id"),

@@ -7,17 +7,21 @@ since it read them, together with the run that mails them. So a crash at any poi
 import random
 from collections import defaultdict
 from collections.abc import Callable
+from contextlib import suppress
 from dataclasses import dataclass
 from datetime import datetime, timedelta
+from itertools import islice
 
 import structlog
 from sqlalchemy import Connection, bindparam, func, select
 
+from mailyard.accounts.allowance import Allowance
 from mailyard.audience.keyed import in_key_order
 from mailyard.campaigns.chunks import CHUNK_SIZE
 from mailyard.campaigns.tables import lock_tenant
 from mailyard.campaigns.window import Window
 from mailyard.clock import Clock
+from mailyard.errors import Barred, OverLimit
 from mailyard.ids import new_id
 from mailyard.sequences import mailings, walk
 from mailyard.sequences.catalogue import read_sequence
@@ -30,6 +34,7 @@ from mailyard.sequences.tables import enrolments, lock_sequences, places, sequen
 from mailyard.stores.database import Database
 
 _WHEN_BACKED_UP, _AFTER_A_FAULT = timedelta(seconds=0.5), timedelta(seconds=30)
+_WHEN_OUT_OF_SENDS = timedelta(seconds=15)
 _DUE_PLACES = (
     select(sequences.c.tenant_id, places.c.sequence_id, places.c.place)
     .join(sequences)
@@ -76,6 +81,7 @@ class Stepper:
     facts: Facts
     guard: SequenceGuard
     window: Window
+    allowance: Allowance
     clock: Clock
 
     def advance(self, ours: Callable[[str], bool] = lambda tenant_id: True) -> bool:
@@ -88,6 +94,8 @@ class Stepper:
         for tenant_id, sequence_id, place in turns:
             try:
                 self._take_turn(tenant_id, sequence_id, place)
+            except (OverLimit, Barred):  # Another has just taken the last of the room.
+                self._put_off({"sequence": sequence_id, "at": place}, _WHEN_OUT_OF_SENDS)
             except Exception:
                 log.exception("a sequence cannot move on, and will be tried again", sequence=sequence_id)
                 self._put_off({"sequence": sequence_id, "at": place}, _AFTER_A_FAULT)
@@ -107,6 +115,13 @@ class Stepper:
             self._put_off(turn.key, _WHEN_BACKED_UP)
             return
         seen = {one.address: one for one in found if one.place == place}
+        if isinstance(step, Email) and seen and (left := self.allowance.sends_left(tenant_id)) is not None:
+            if not left:
+                with suppress(OverLimit, Barred):  # So the operator learns if it waits for approval.
+                    self.allowance.require_sends(tenant_id, 1)
+                self._put_off(turn.key, _WHEN_OUT_OF_SENDS)
+                return
+            seen = dict(islice(seen.items(), left))
         run_id = new_id("run")
         moved = self._decide(turn, list(seen.values()), run_id) if seen else []
         with self.database.write() as connection:
@@ -173,6 +188,7 @@ class Stepper:
         soonest = connection.scalar(_SOONEST, turn.key)
         connection.execute(_PLACE, turn.key | {"due_at": turn.now if soonest and turn.is_closed else soonest})
         if isinstance(step, Email) and (to := [one.address for one in moved if one.is_being_sent]):
+            self.allowance.reserve(connection, sequence.tenant_id, run_id, len(to))
             mailings.add_run(connection, sequence, step, run_id, to, turn.now)
             return True
         return False

@@ -14,6 +14,7 @@ from mailyard.audience.lists import list_ids_of
 from mailyard.audience.profiles import Profile
 from mailyard.clock import Clock
 from mailyard.delivery.events import Announcer, EventType, TenantEvent
+from mailyard.errors import Conflict, OverLimit
 from mailyard.signup.consents import Consents
 from mailyard.signup.links import ConfirmLinks
 from mailyard.signup.model import SignedUp, SignUp, Status, Visitor
@@ -21,6 +22,8 @@ from mailyard.signup.rejoining import Rejoining, in_the_way, is_blocked, left_si
 from mailyard.stores.adapters import Stores
 from mailyard.stores.ledger.suppressions import EMAIL, Suppression
 from mailyard.templates.locales import locale_of
+
+_FULL = "This list cannot take new subscribers just now. Your link stays valid, so please try again later."
 
 
 class Standing(StrEnum):
@@ -67,8 +70,11 @@ class SignUps:
         entries = self._entries(sign_up)
         if self._standing(sign_up, entries) is Standing.READY:
             self._rejoining.lift(sign_up, in_the_way(entries, sign_up.terms.lists))
-            with self._database.write() as connection:
-                self._subscribe(connection, sign_up, visitor, self._clock())
+            try:
+                with self._database.write() as connection:
+                    self._subscribe(connection, sign_up, visitor, self._clock())
+            except OverLimit:  # The workspace's plan is no business of the visitor's.
+                raise Conflict(_FULL) from None
         sign_up, standing = self.look_up(token)
         if standing is Standing.CONFIRMED:
             self._announce(sign_up)

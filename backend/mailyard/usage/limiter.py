@@ -6,6 +6,7 @@ from datetime import datetime, timedelta
 from sqlalchemy import Connection, select
 
 from mailyard.accounts.allowance import IN_REVIEW, SUSPENDED, Measure
+from mailyard.audience.tables import contacts
 from mailyard.campaigns.tables import lock_tenant
 from mailyard.clock import Clock
 from mailyard.errors import Barred
@@ -68,17 +69,20 @@ class Limiter:
         row = self._database.insert(standings).values(tenant_id=tenant_id, self_serve=True, review=review)
         connection.execute(row.on_conflict_do_nothing())
 
+    def limit(self, connection: Connection, tenant_id: str, measure: Measure) -> int | None:
+        return self._standing(connection, tenant_id).limits.of(measure)
+
     def require(self, connection: Connection, tenant_id: str, measure: Measure, total: int) -> None:
         standing = self._standing(connection, tenant_id)
         if (limit := standing.limits.of(measure)) is not None and total > limit:
             raise wording.no_room(standing, measure, total)
 
     def add_contacts(self, connection: Connection, tenant_id: str, new: int) -> None:
-        if not new or (limit := self._standing(connection, tenant_id).limits.contacts) is None:
+        if not new or (limit := self.limit(connection, tenant_id, Measure.CONTACTS)) is None:
             return
         known = connection.scalar(select(standings.c.contacts_at_most).filter_by(tenant_id=tenant_id))
         if known is None or known + new > limit:
-            known = count_rows(connection, Measure.CONTACTS, [tenant_id])[tenant_id]
+            known = count_rows(connection, contacts, [tenant_id])[tenant_id]
             self.require(connection, tenant_id, Measure.CONTACTS, known + new)
         connection.execute(
             standings.update().filter_by(tenant_id=tenant_id), {"contacts_at_most": known + new}
@@ -117,6 +121,11 @@ class Limiter:
         self._check(_Room(room.standing, room.in_month if this_month else room.standing.most_sends), count)
         if room.before_review is not None and count > room.before_review:
             self._ask_for_review(room.standing)
+
+    def is_lifted(self, connection: Connection, tenant_id: str, cause: str) -> bool:
+        standing = self._standing(connection, tenant_id)
+        lifted = {SUSPENDED: standing.suspended_at is None, IN_REVIEW: standing.review is Review.APPROVED}
+        return lifted.get(cause, False)
 
     def reserve(self, connection: Connection, tenant_id: str, run_id: str, people: int) -> None:
         lock_tenant(self._database, connection, tenant_id)

@@ -3,10 +3,10 @@
 from collections import Counter
 from collections.abc import Collection
 
-from sqlalchemy import Connection, func, select
+from sqlalchemy import ColumnElement, Connection, Table, func, select
 
 from mailyard.accounts.allowance import Measure
-from mailyard.accounts.tables import memberships
+from mailyard.accounts.tables import invitations, memberships
 from mailyard.audience.tables import contacts
 from mailyard.clock import Clock
 from mailyard.mailboxes.directory.tables import mailboxes
@@ -15,9 +15,11 @@ from mailyard.stores.adapters import Stores
 _ROWS = {Measure.CONTACTS: contacts, Measure.MAILBOXES: mailboxes, Measure.SEATS: memberships}
 
 
-def count_rows(connection: Connection, measure: Measure, tenant_ids: Collection[str]) -> Counter[str]:
-    tenant = _ROWS[measure].c.tenant_id
-    query = select(tenant, func.count()).where(tenant.in_(tenant_ids)).group_by(tenant)
+def count_rows(
+    connection: Connection, table: Table, tenant_ids: Collection[str], *which: ColumnElement[bool]
+) -> Counter[str]:
+    tenant = table.c.tenant_id
+    query = select(tenant, func.count()).where(tenant.in_(tenant_ids), *which).group_by(tenant)
     return Counter(dict(connection.execute(query).all()))
 
 
@@ -31,7 +33,12 @@ class Stock:
         if measure is Measure.STORAGE:
             return self._storage(tenant_ids)
         with self._database.read() as connection:
-            return count_rows(connection, measure, tenant_ids)
+            counts = count_rows(connection, _ROWS[measure], tenant_ids)
+            if measure is Measure.SEATS:
+                counts += count_rows(
+                    connection, invitations, tenant_ids, invitations.c.expires_at > self._clock()
+                )
+        return counts
 
     def _storage(self, tenant_ids: Collection[str]) -> Counter[str]:
         theirs = select(mailboxes.c.tenant_id, mailboxes.c.id).where(mailboxes.c.tenant_id.in_(tenant_ids))

@@ -1,4 +1,4 @@
-from sqlalchemy import JSON, BigInteger, Boolean, Column, Date, ForeignKey, Table, Text, false
+from sqlalchemy import JSON, BigInteger, Boolean, Column, Date, ForeignKey, Table, Text
 
 from mailyard.accounts.tables import tenants
 from mailyard.stores.schema import Instant, Key, metadata
@@ -8,10 +8,10 @@ standings = Table(
     "standings",
     metadata,
     Column("tenant_id", Key, ForeignKey(tenants.c.id), primary_key=True),
-    Column("self_serve", Boolean, nullable=False, server_default=false()),
+    Column("self_serve", Boolean, nullable=False, server_default="0"),
     Column("assigned_plan", Key),
     Column("paid_plan", Key),
-    Column("pays_overage", Boolean, nullable=False, server_default=false()),
+    Column("pays_overage", Boolean, nullable=False, server_default="0"),
     Column("quotas", JSON(none_as_null=True)),
     Column("suspended_at", Instant, index=True),
     Column("suspension", Text, nullable=False, server_default=""),

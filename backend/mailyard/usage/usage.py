@@ -12,6 +12,7 @@ from mailyard.usage.plans import load_plans
 from mailyard.usage.standings import Standings
 from mailyard.usage.statements import Statements
 from mailyard.usage.stock import Stock
+from mailyard.usage.suspensions import Suspensions
 
 
 class Usage:
@@ -23,7 +24,9 @@ class Usage:
         self.meter = Meter(database, plans)
         self.limiter = Limiter(database, plans, stock, settings, clock)
         self.statements = Statements(database, self.standings, self.meter, stock, clock)
-        self.standings.observers.append(self.limiter.forget)
+        self.suspensions = Suspensions(database, clock)
+        self.standings.observers += [self.limiter.forget, self.suspensions.forget]
 
     def sweep(self) -> None:
         drop_spent(self._database)
+        self.suspensions.sweep()

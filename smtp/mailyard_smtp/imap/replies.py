@@ -5,7 +5,7 @@ from dataclasses import dataclass
 
 import structlog
 
-from mailyard.errors import Conflict, NotFound, Refusal, TooLarge, Unavailable
+from mailyard.errors import Conflict, NotFound, OverLimit, Refusal, TooLarge, Unavailable
 from mailyard.mailboxes.folder_names import Taken
 from mailyard.mailboxes.syncing.filing import Gone, OverQuota
 from mailyard_smtp.imap.syntax import Malformed, write
@@ -49,6 +49,7 @@ _CODES = {
     NotFound: b"NONEXISTENT",
     Taken: b"ALREADYEXISTS",
     OverQuota: b"OVERQUOTA",
+    OverLimit: b"OVERQUOTA",
     Gone: b"EXPUNGEISSUED",
     TooLarge: b"LIMIT",
     Conflict: b"CANNOT",

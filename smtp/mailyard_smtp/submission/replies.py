@@ -3,7 +3,7 @@
 import structlog
 
 from mailyard.accounts.limits import TooMany
-from mailyard.errors import Conflict, Refusal, TooLarge, Unavailable
+from mailyard.errors import Barred, Conflict, OverLimit, Refusal, TooLarge, Unavailable
 from mailyard.mailboxes.access.credentials import BadGrant
 from mailyard.mailboxes.reception.model import Refused
 from mailyard_smtp.doors.sasl import BadResponse, UnknownMechanism
@@ -36,6 +36,8 @@ def reply_to(refusal: Refusal, *, signing_in: bool) -> str:
             status = "501 5.5.2"
         case TooLarge():
             status = "552 5.3.4"
+        case OverLimit() | Barred():
+            status = "550 5.7.0"
         case Conflict():
             status = "552 5.2.2"
         case _:

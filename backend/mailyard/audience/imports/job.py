@@ -14,7 +14,7 @@ from mailyard.audience.intake import Intake
 from mailyard.audience.lists import list_ids_of
 from mailyard.audience.tables import imports
 from mailyard.clock import Clock
-from mailyard.errors import Invalid, NotFound, TooLarge
+from mailyard.errors import Invalid, NotFound, OverLimit, TooLarge
 from mailyard.stores.blobs import Blobs
 from mailyard.stores.database import Database
 from mailyard.stores.jobs.queue import Interrupted, Job
@@ -61,9 +61,15 @@ class ImportJob:
             with closing(Staging()) as staging:
                 self._read(job, record, staging)
                 self._keep_rejects(record, staging)
-                self._store(job, record, staging)
+                try:
+                    self._store(job, record, staging)
+                except OverLimit:
+                    self._keep_opt_outs(job, record, staging)
+                    raise
         except (Invalid, TooLarge) as fault:
             return fault.cause
+        except OverLimit as refusal:
+            return f"{refusal.cause} Then import the file again to add the rest."
         except NotFound:
             return "The list was deleted, or the uploaded file is gone."
         return None
@@ -110,7 +116,7 @@ class ImportJob:
             )
 
     def _store(self, job: Job, record: Import, staging: Staging) -> None:
-        source = f"Import of {record.filename}"
+        source = _source(record)
         after, done = record.stored_through, record.added + record.updated
         for batch in staging.batches(after):
             job.checkpoint()
@@ -126,6 +132,16 @@ class ImportJob:
                     added = min(new_opt_outs, batch.rows)
                 _advance(connection, job.id, after, batch, added, percent)
             after = batch.through
+
+    def _keep_opt_outs(self, job: Job, record: Import, staging: Staging) -> None:
+        """A limit on contacts must not lose anyone's no."""
+        for batch in staging.batches(record.stored_through):
+            job.checkpoint()
+            self._intake.record_opt_outs(job.tenant_id, record.list_id, batch.opt_outs, _source(record))
+
+
+def _source(record: Import) -> str:
+    return f"Import of {record.filename}"
 
 
 def _advance(

@@ -4,7 +4,7 @@ from typing import Any
 
 from litestar import MediaType, Request, Response
 
-from mailyard.errors import Conflict, Invalid, Refusal
+from mailyard.errors import Barred, Conflict, Invalid, OverLimit, Refusal
 from mailyard.http.failures import failure_of
 from mailyard.http.request import YardRequest
 from mailyard.http.rest.idempotency import HEADER
@@ -34,6 +34,10 @@ def resend_error(failed: Request[Any, Any, Any], error: Exception) -> Response[d
         name = (
             "concurrent_idempotent_requests" if isinstance(error, Conflict) else "invalid_idempotent_request"
         )
+    elif isinstance(error, OverLimit):
+        status, name = 429, "monthly_quota_exceeded"
+    elif isinstance(error, Barred):
+        name = "validation_error"
     elif isinstance(error, Conflict):
         status = 422
     elif "invalid_token" in failure.headers.get("WWW-Authenticate", ""):

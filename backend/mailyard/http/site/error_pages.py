@@ -6,6 +6,7 @@ from mailyard.http.failures import Failure
 from mailyard.http.site.request import Html, PageRequest
 
 _HEADINGS = {
+    402: "That is over the workspace's limit",
     403: "That did not go through",
     404: "Page not found",
     410: "This link no longer works",

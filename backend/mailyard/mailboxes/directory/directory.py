@@ -5,6 +5,7 @@ from dataclasses import dataclass
 
 from sqlalchemy import ColumnElement, Connection, func, or_, select
 
+from mailyard.accounts.allowance import Allowance, Measure
 from mailyard.accounts.audit.log import AuditLog
 from mailyard.accounts.factors.tables import factors
 from mailyard.accounts.passwords import hash_password
@@ -64,10 +65,13 @@ class Changes:
 
 
 class Directory:
-    def __init__(self, database: Database, folders: Folders, jobs: JobQueue, clock: Clock) -> None:
+    def __init__(
+        self, database: Database, folders: Folders, jobs: JobQueue, allowance: Allowance, clock: Clock
+    ) -> None:
         self._database = database
         self._folders = folders
         self._jobs = jobs
+        self._allowance = allowance
         self._clock = clock
         self._audit = AuditLog(database, clock)
 
@@ -91,6 +95,9 @@ class Directory:
         if not self.find(mailbox_id):
             with self._database.write() as connection:
                 row["domain_id"] = claim_address(self._database, connection, tenant_id, address)
+                self._database.lock(connection, f"mailboxes of {tenant_id}")
+                held = connection.scalar(select(func.count()).where(mailboxes.c.tenant_id == tenant_id)) or 0
+                self._allowance.require(connection, tenant_id, Measure.MAILBOXES, held + 1)
                 connection.execute(mailboxes.insert(), row)
                 _put_members(connection, _one(connection, tenant_id, mailbox_id), member_ids)
                 self._jobs.add(connection, SET_UP_JOB, f"{mailbox_id} folders", tenant_id)

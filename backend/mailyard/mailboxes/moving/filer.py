@@ -81,6 +81,8 @@ class Filer:
             if mailbox.quota_bytes is not None and used > mailbox.quota_bytes:
                 break
             fitting[message_id] = (one, folder)
+        if fitting:
+            self._reader.require_storage(mailbox, sum(len(one.raw) for one, _ in fitting.values()))
         tally.added += self._add(mailbox, round_id, fitting)
         tally.duplicates += len(found) - len(fresh)
         tally.skipped += len(skips)

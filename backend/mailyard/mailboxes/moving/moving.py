@@ -19,10 +19,10 @@ from mailyard.stores.mailboxes.records import Folder
 
 class Moving:
     def __init__(
-        self, stores: Stores, directory: Directory, writer: Writer, guard: Guard, clock: Clock
+        self, stores: Stores, directory: Directory, reader: Reader, writer: Writer, guard: Guard, clock: Clock
     ) -> None:
         self._stores = stores
-        self._reader = Reader(stores.mail)
+        self._reader = reader
         self.imports = MailImports(stores, guard, clock)
         self.mover = Mover(
             stores, directory, self.imports, Filer(stores.blobs, self._reader, writer, clock), guard

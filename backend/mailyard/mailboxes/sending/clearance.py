@@ -6,7 +6,7 @@ import structlog
 from sqlalchemy import Connection, func, select
 
 from mailyard.clock import Clock
-from mailyard.errors import Unavailable
+from mailyard.errors import Barred, OverLimit, Unavailable
 from mailyard.mailboxes.contents import Contents
 from mailyard.mailboxes.directory.directory import Directory
 from mailyard.mailboxes.model import Mailbox
@@ -58,9 +58,15 @@ class Clearance:
         remote, outsiders = self._local.sort(mailbox.tenant_id, message.recipients)
         objection = delay = None
         try:
+            self._local.require_sends(mailbox.tenant_id, message.recipients)
             objection = (
                 None if thrown_away or message.reviewed else self._objection(mailbox, message, outsiders)
             )
+        except (
+            OverLimit,
+            Barred,
+        ) as refusal:  # It was accepted, so it waits. A late automatic reply is no use.
+            objection, delay = (refusal.cause, None) if message.automatic else (None, refusal.cause)
         except Unavailable as error:
             delay = error.cause
         except Exception:  # It would come again at every attempt, and no one would be told.

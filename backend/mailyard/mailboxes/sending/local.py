@@ -5,6 +5,7 @@ from collections.abc import Mapping, Sequence
 
 from msgspec.structs import replace
 
+from mailyard.accounts.allowance import Allowance
 from mailyard.clock import Clock
 from mailyard.delivery.gates import Senders
 from mailyard.mail.authentication.header import results_field
@@ -36,6 +37,7 @@ class LocalPost:
         reader: Reader,
         contents: Contents,
         senders: Senders,
+        allowance: Allowance,
         host: str,
         clock: Clock,
     ) -> None:
@@ -44,16 +46,20 @@ class LocalPost:
         self._reader = reader
         self._contents = contents
         self._senders = senders
+        self._allowance = allowance
         self._host = host
         self._clock = clock
 
     def sort(self, tenant_id: str, addresses: Sequence[str]) -> tuple[list[str], int]:
         """Those that are not hosted here, and how many lead outside the workspace."""
-        hosted = set(filter(self._routes.hosts, {one.rpartition("@")[2] for one in addresses}))
-        remote = [one for one in addresses if one.rpartition("@")[2] not in hosted]
+        remote = self._remote(addresses)
         routes = (self._routes.find(one) for one in addresses if one not in remote)
         neighbours = sum(isinstance(one, Route) and one.mailboxes[0].tenant_id != tenant_id for one in routes)
         return remote, len(remote) + neighbours
+
+    def require_sends(self, tenant_id: str, addresses: Sequence[str]) -> None:
+        """Mail between the install's own mailboxes is free."""
+        self._allowance.require_sends(tenant_id, len(self._remote(addresses)))
 
     def deliver(self, message: Outgoing) -> None:
         """To all its local recipients. A repeat makes the same arrivals, which ingest files once."""
@@ -84,6 +90,10 @@ class LocalPost:
             message_id, mailbox.tenant_id, mailbox.id, source, self._clock(), "", mailbox.address, local=True
         )
         self._stores.bus.publish([arrival.message()])
+
+    def _remote(self, addresses: Sequence[str]) -> list[str]:
+        hosted = set(filter(self._routes.hosts, {one.rpartition("@")[2] for one in addresses}))
+        return [one for one in addresses if one.rpartition("@")[2] not in hosted]
 
     def _arrivals(
         self, message: Outgoing, tenant_id: str, recipients: Mapping[Mailbox, str]

@@ -15,6 +15,7 @@ from mailyard.mailboxes.reader import Reader
 from mailyard.mailboxes.sending.copies import THROWN_AWAY, Copies
 from mailyard.mailboxes.sending.drafts import Drafts
 from mailyard.mailboxes.sending.held import HeldMail
+from mailyard.mailboxes.sending.local import LocalPost
 from mailyard.mailboxes.sending.manuscripts import Manuscript, Manuscripts
 from mailyard.mailboxes.sending.model import TOPIC, Composition, Progress, Recipient, Stage
 from mailyard.mailboxes.sending.outgoing import UNSENT, Outgoing, Records
@@ -41,6 +42,7 @@ class Outbox:
         drafts: Drafts,
         copies: Copies,
         held: HeldMail,
+        local: LocalPost,
         clock: Clock,
     ) -> None:
         self._stores = stores
@@ -53,6 +55,7 @@ class Outbox:
         self._manuscripts = manuscripts
         self._drafts = drafts
         self._copies = copies
+        self._local = local
         self._clock = clock
         self.held_count = held.count
 
@@ -159,6 +162,7 @@ class Outbox:
         manuscript = self._manuscripts.take(mailbox, composition, earlier)
         people = self._identities.checked(mailbox, composition)
         self._senders.require(mailbox.tenant_id, people.sender)
+        self._local.require_sends(mailbox.tenant_id, people.recipients)
         attached = self._uploads.get(mailbox, composition.attachment_ids)
         if sum(one.size for one in attached) > MAX_ATTACHMENT_BYTES:
             raise TooLarge(TOO_LARGE, field="attachment_ids")

@@ -1,5 +1,6 @@
 """The parts of sending, wired together."""
 
+from mailyard.accounts.allowance import Allowance
 from mailyard.clock import Clock
 from mailyard.delivery.events import Announcer
 from mailyard.delivery.gates import Senders
@@ -43,6 +44,7 @@ class Sending:
         contents: Contents,
         screening: Screening,
         senders: Senders,
+        allowance: Allowance,
         letters: Letters,
         events: Announcer,
         settings: Settings,
@@ -60,6 +62,7 @@ class Sending:
         )
         copies = Copies(records, stores.blobs, reader, writer, contents, drafts, clock)
         self.held = held = HeldMail(database, records, directory, contents, copies, clock)
+        local = LocalPost(stores, routes, reader, contents, senders, allowance, settings.mail_host, clock)
         self.outbox = Outbox(
             stores,
             records,
@@ -72,12 +75,12 @@ class Sending:
             drafts,
             copies,
             held,
+            local,
             clock,
         )
         self.submissions = Submissions(
-            database, records, directory, reader, contents, senders, identities, copies, clock
+            database, records, directory, reader, contents, senders, identities, copies, local, clock
         )
-        local = LocalPost(stores, routes, reader, contents, senders, settings.mail_host, clock)
         clearance = Clearance(
             database,
             records,

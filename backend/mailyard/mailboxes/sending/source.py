@@ -47,7 +47,7 @@ class PersonalSource:
         """Set a timer for those who are left, and wake the outbox for a report or for the end."""
         now = self._clock()
         waited = now - (message.released_at or now)
-        if hold and waited >= PERSONAL.horizon:
+        if hold and not hold.patient and waited >= PERSONAL.horizon:
             given_up = Decision(State.FAILED, f"Given up after {PERSONAL.horizon.days} days. {hold.reason}")
             self._stores.deliveries.decide(message.id, dict.fromkeys(message.remote, given_up))
         tally = self._stores.deliveries.tally(message.id)

@@ -15,6 +15,7 @@ from mailyard.mailboxes.directory.directory import Directory
 from mailyard.mailboxes.model import Access, Mailbox
 from mailyard.mailboxes.reader import Reader
 from mailyard.mailboxes.sending.copies import Copies
+from mailyard.mailboxes.sending.local import LocalPost
 from mailyard.mailboxes.sending.model import MAX_SUBJECT
 from mailyard.mailboxes.sending.outgoing import Outgoing, Records
 from mailyard.mailboxes.sending.people import Identities
@@ -33,6 +34,7 @@ class Submissions:
         senders: Senders,
         identities: Identities,
         copies: Copies,
+        local: LocalPost,
         clock: Clock,
     ) -> None:
         self._database = database
@@ -43,6 +45,7 @@ class Submissions:
         self._senders = senders
         self._identities = identities
         self._copies = copies
+        self._local = local
         self._clock = clock
 
     def mailbox_for(self, access: Access, sender: NamedAddress) -> Mailbox:
@@ -60,6 +63,7 @@ class Submissions:
         outgoing_id, now = new_id("out"), self._clock()
         submitted = prepare(data, mail_from, unique := outgoing_id.partition("_")[2], now)
         mailbox = self.mailbox_for(access, submitted.author)
+        self._local.require_sends(mailbox.tenant_id, recipients)
         if not self._reader.has_room(mailbox, len(submitted.raw)):
             raise Conflict(FULL)
         parsed = parse(submitted.raw)

@@ -130,6 +130,7 @@ class Uploads:
         """Those that are needed count towards the quota, as part of their message, and not here."""
         if not self._reader.has_room(mailbox, size):
             raise Conflict(FULL)
+        self._reader.require_storage(mailbox, size)
         needed: set[str] = set()
         with self._database.read() as connection:
             crowded = not _fits(connection, mailbox, size, needed)

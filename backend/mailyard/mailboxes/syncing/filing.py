@@ -68,6 +68,7 @@ class Filing:
         _require_open(to.folder)
         if not self._reader.has_room(to.mailbox, size):
             raise OverQuota
+        self._reader.require_storage(to.mailbox, size)
 
     def append(self, to: Place, draft: Draft, flags: Collection[str], at: datetime | None) -> StoredMessage:
         """File an upload, byte for byte. The caller closes the draft."""

@@ -8,13 +8,15 @@ from typing import BinaryIO
 from msgspec import structs
 
 from mailyard import tracing
+from mailyard.accounts.allowance import Allowance
 from mailyard.clock import Clock
 from mailyard.delivery.gates import Senders
-from mailyard.errors import Invalid, NotFound, TooLarge, Unavailable
+from mailyard.errors import Barred, Invalid, NotFound, OverLimit, TooLarge, Unavailable
 from mailyard.mail.addresses import BadAddress, parse_named_address
 from mailyard.notifications.model import File, Notification, Person, Status
 from mailyard.notifications.people.people import People
 from mailyard.notifications.routing.agenda import Agenda
+from mailyard.notifications.routing.reach import emails_of
 from mailyard.notifications.routing.router import Router
 from mailyard.notifications.routing.submissions import (
     MAX_BATCH,
@@ -39,6 +41,7 @@ class Acceptor:
         people: People,
         variants: Variants,
         senders: Senders,
+        allowance: Allowance,
         clock: Clock,
     ) -> None:
         self._agenda = agenda
@@ -49,6 +52,7 @@ class Acceptor:
         self._variants = variants
         self._wording = Wording(variants, people)
         self._senders = senders
+        self._allowance = allowance
         self._require_sender = lru_cache(1024)(self._check_sender)
         self._clock = clock
 
@@ -82,7 +86,8 @@ class Acceptor:
             self._ledger.read(submissions[0].id)
         try:
             notifications = self._checked(tenant_id, submissions)
-        except Rejected:
+            self._allowance.require_sends(tenant_id, sum(emails_of(one.request) for one in notifications))
+        except (Rejected, OverLimit, Barred):
             # An earlier try stored them and died before it answered. They are on their way, so say that.
             if stored := self._agenda.stored(tenant_id, [one.id for one in submissions]):
                 return stored

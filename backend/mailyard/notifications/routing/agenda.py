@@ -15,7 +15,7 @@ from mailyard.clock import Clock
 from mailyard.errors import Conflict, NotFound, Unavailable
 from mailyard.notifications import topics
 from mailyard.notifications.model import Notification, Priority, Stage, Status
-from mailyard.notifications.routing.reach import person_key
+from mailyard.notifications.routing.reach import emails_of, person_key
 from mailyard.notifications.routing.tables import agenda, releases, waits
 from mailyard.notifications.rows import NOTICES, NOTIFICATIONS, read_notice, read_notification, row_of
 from mailyard.notifications.tables import notices, notifications
@@ -88,10 +88,12 @@ class Agenda:
                 or (len(batch) > 1 and one.request.priority is Priority.NORMAL),
                 "default_expiry": one.id in default_expiry,
                 "version": 0,
+                "emails": emails_of(one.request),
             }
             for one in batch
         ]
-        self._insert_together(([row_of(one) for one in batch], entries))
+        rows = [row_of(one) | {"default_expiry": one.id in default_expiry} for one in batch]
+        self._insert_together((rows, entries))
         # In a stream of requests, `call_due` speaks for all since its last look, and saves each a commit.
         before, self._last_added = self._last_added, time.monotonic()
         if self._last_added - before > LOOK_SECONDS:

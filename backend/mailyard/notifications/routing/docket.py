@@ -11,6 +11,7 @@ from mailyard.notifications import topics
 from mailyard.notifications.model import Notice, Stage, Status
 from mailyard.notifications.people.people import Cap
 from mailyard.notifications.routing.cases import Case, Wait, Window
+from mailyard.notifications.routing.reach import emails_of
 from mailyard.notifications.routing.tables import agenda, releases, waits
 from mailyard.notifications.rows import NOTICES, NOTIFICATIONS, read_notice, read_notification, row_of
 from mailyard.notifications.tables import notices, notifications
@@ -184,7 +185,8 @@ class Docket:
     def _notice(self, case: Case, channel: Channel) -> dict[str, object]:
         notice = case.notices[channel]
         counts = notice.stage is Stage.RELEASED and not case.critical
-        counted = {"reach": case.reach(channel), "category": case.request.category}
+        counted: dict[str, object] = {"reach": case.reach(channel), "category": case.request.category}
+        counted["people"] = len(notice.addresses)
         return row_of(notice) | counted | {"counted_at": self.now if counts else None, "updated_at": self.now}
 
 
@@ -208,7 +210,10 @@ def _release(notice: Notice, trace: str) -> dict[str, object]:
 
 
 def _entry(case: Case) -> dict[str, object]:
-    return {"which": case.stored.id, "due_at": case.due_at, "bulk": True, "version": case.version + 1}
+    email = case.notices.get(Channel.EMAIL)
+    emails = emails_of(case.request) if email is None or email.stage is Stage.WAITING else 0
+    entry = {"which": case.stored.id, "due_at": case.due_at, "bulk": True, "version": case.version + 1}
+    return entry | {"emails": emails}
 
 
 def _wait(case: Case, channel: Channel) -> dict[str, object]:

@@ -30,6 +30,11 @@ def addresses_of(request: Request, channel: Channel) -> tuple[str, ...]:
     return (address,) if address else ()
 
 
+def emails_of(request: Request) -> int:
+    """How many sends it may take."""
+    return len(addresses_of(request, Channel.EMAIL)) if Channel.EMAIL in request.channels else 0
+
+
 def person_key(tenant_id: str, person: Person) -> str:
     """Notifications with one key are routed in order."""
     return _key(

@@ -1,3 +1,4 @@
+from mailyard.accounts.allowance import Allowance
 from mailyard.clock import Clock
 from mailyard.delivery.gates import Senders
 from mailyard.notifications.devices.devices import Devices
@@ -23,8 +24,9 @@ class Routing:
         history: History,
         variants: Variants,
         senders: Senders,
+        allowance: Allowance,
         clock: Clock,
     ) -> None:
         self.agenda = agenda = Agenda(stores.database, stores.bus, clock)
         self.router = Router(stores, agenda, people, devices, history, Wording(variants, people), clock)
-        self.acceptor = Acceptor(agenda, self.router, stores, people, variants, senders, clock)
+        self.acceptor = Acceptor(agenda, self.router, stores, people, variants, senders, allowance, clock)
