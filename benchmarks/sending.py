@@ -1,4 +1,7 @@
-"""Mailyard beside Postfix + OpenDKIM: the same message, key size, sink and number of connections."""
+"""Mailyard beside Postfix + OpenDKIM: the same message, key size, sink and number of connections.
+
+The workspace has a quota, so each campaign is reserved and each send is metered.
+"""
 
 import math
 import re
@@ -20,6 +23,7 @@ from tests.support.tracking import links_of, pixel_of
 
 CONNECTIONS = 20
 OUR_MESSAGES = 30_000
+QUOTA = 100_000_000
 PEER_MESSAGES = 6_000
 TRACKED_LINKS = 10
 SUBJECT = "{{ contact.first_name }}, what is new in {{ contact.attributes.city }}"
@@ -52,6 +56,7 @@ def measure(rounds):
         server = Server(folder / "mailyard", delivery_url=probe.url, smtp_connections=CONNECTIONS)
         stack.callback(server.kill)
         workspace = server.start().workspace()
+        server.json("tenant", "quota", workspace.id, "--sends", str(QUOTA))
         sample = _prove_both_sign(probe, workspace, peer, folder)
         list_id, _ = contacts.import_csv(workspace, contacts.write_csv(folder / "list.csv", OUR_MESSAGES))
         ours, tracked, theirs, signatures = [], [], [], []
@@ -61,6 +66,9 @@ def measure(rounds):
             ours.append(our_round(server, workspace, list_id, probe.port, track=False))
             signatures.append((before + signature_seconds()) / 2)
             tracked.append(our_round(server, workspace, list_id, probe.port, track=True))
+        eventually(lambda: not _sends(workspace)["reserved"])
+        sent = sum(one["counts"]["sent"] for one in _campaigns(workspace))
+        assert (_sends(workspace)["used"], _sends(workspace)["limit"]) == (sent, QUOTA)
         size = sample.stat().st_size
     (our_rates, our_cpu), (peer_rates, peer_cpu) = zip(*ours, strict=True), zip(*theirs, strict=True)
     tracked_rates, tracked_cpu = zip(*tracked, strict=True)
@@ -98,6 +106,14 @@ def our_round(server, workspace, list_id, sink_port, *, track):
     counts = workspace.completed(campaign_id)
     assert counts["sent"] + counts["unknown"] == OUR_MESSAGES, counts  # The sink ends before its last reply.
     return OUR_MESSAGES / seconds, cpu / OUR_MESSAGES
+
+
+def _sends(workspace):
+    return workspace.call("GET", "/usage")["sends"]
+
+
+def _campaigns(workspace):
+    return [workspace.campaign(one["id"]) for one in workspace.call("GET", "/campaigns")["data"]]
 
 
 def _peer_round(peer, sink_port, sample):

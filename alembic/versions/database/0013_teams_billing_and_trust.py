@@ -255,10 +255,10 @@ def upgrade() -> None:
     op.create_table(
         "standings",
         sa.Column("tenant_id", schema.Key(), nullable=False),
-        sa.Column("self_serve", sa.Boolean(), server_default=sa.text("0"), nullable=False),
+        sa.Column("self_serve", sa.Boolean(), server_default="0", nullable=False),
         sa.Column("assigned_plan", schema.Key(), nullable=True),
         sa.Column("paid_plan", schema.Key(), nullable=True),
-        sa.Column("pays_overage", sa.Boolean(), server_default=sa.text("0"), nullable=False),
+        sa.Column("pays_overage", sa.Boolean(), server_default="0", nullable=False),
         sa.Column("quotas", sa.JSON(none_as_null=True), nullable=True),
         sa.Column("suspended_at", schema.Instant(), nullable=True),
         sa.Column("suspension", sa.Text(), server_default="", nullable=False),
@@ -295,6 +295,9 @@ def upgrade() -> None:
         batch_op.add_column(sa.Column("kept_reactions", sa.JSON(none_as_null=True), nullable=True))
         batch_op.add_column(sa.Column("purged_at", schema.Instant(), nullable=True))
 
+    with op.batch_alter_table("letters", schema=None) as batch_op:
+        batch_op.add_column(sa.Column("metered", sa.Boolean(), server_default="0", nullable=False))
+
     with op.batch_alter_table("mailbox_tokens", schema=None) as batch_op:
         batch_op.add_column(sa.Column("session_digest", schema.Key(), nullable=True))
         batch_op.add_column(sa.Column("way", schema.Key(), nullable=True))
@@ -305,6 +308,9 @@ def upgrade() -> None:
 
     with op.batch_alter_table("notices", schema=None) as batch_op:
         batch_op.add_column(sa.Column("people", sa.Integer(), server_default="1", nullable=False))
+
+    with op.batch_alter_table("notifications", schema=None) as batch_op:
+        batch_op.add_column(sa.Column("default_expiry", sa.Boolean(), server_default="0", nullable=False))
 
     with op.batch_alter_table("outgoing_messages", schema=None) as batch_op:
         batch_op.create_index(

@@ -4,9 +4,8 @@ from dataclasses import dataclass
 
 from sqlalchemy import Connection, select
 
-from mailyard.accounts.roles import Role
 from mailyard.accounts.system_mail import Note, SystemMail
-from mailyard.accounts.tables import memberships, tenants, users
+from mailyard.accounts.tables import tenants
 
 WHAT_GOES_ON = "Incoming mail, unsubscribes and exports go on."
 
@@ -15,8 +14,6 @@ WHAT_GOES_ON = "Incoming mail, unsubscribes and exports go on."
 class News:
     headline: str
     details: tuple[str, ...]
-    button: str = "See usage"
-    path: str = "/usage"
 
 
 RESTORED = News("Sending has been restored", ("The suspension is over, and the mail that waited is going.",))
@@ -35,14 +32,12 @@ class OwnersMail:
         self._system_mail = system_mail
 
     def send(self, connection: Connection, tenant_id: str, news: News) -> None:
-        owners = select(users.c.email, tenants.c.name).select_from(memberships.join(users).join(tenants))
-        owners = owners.where(memberships.c.tenant_id == tenant_id, memberships.c.role == Role.OWNER.value)
-        for address, workspace in connection.execute(owners).all():
-            note = Note(
-                f"{workspace}: {news.headline}",
-                news.details,
-                button=news.button,
-                url=self._system_mail.url(news.path),
-                foot=f"You get this as an owner of {workspace}.",
-            )
-            self._system_mail.send(connection, address, note)
+        workspace = connection.scalar(select(tenants.c.name).filter_by(id=tenant_id))
+        note = Note(
+            f"{workspace}: {news.headline}",
+            news.details,
+            button="See usage",
+            url=self._system_mail.url("/usage"),
+            foot=f"You get this as an owner of {workspace}.",
+        )
+        self._system_mail.send_to_owners(connection, tenant_id, note)

@@ -1,5 +1,6 @@
 """Counting sends from the ledger's facts. It is in the commit that marks them seen, so each counts once."""
 
+import re
 from collections import Counter
 from collections.abc import Collection, Sequence
 from dataclasses import dataclass
@@ -10,6 +11,7 @@ from sqlalchemy import Connection, bindparam, select
 
 from mailyard.deliverability.feedback.facts import Fact
 from mailyard.delivery.tables import letters
+from mailyard.errors import Invalid
 from mailyard.stores.database import Database
 from mailyard.stores.ledger.deliveries import State
 from mailyard.usage.plans import Plans
@@ -59,6 +61,16 @@ def month_of(time: datetime) -> date:
 
 def month_after(month: date) -> date:
     return (month + timedelta(days=31)).replace(day=1)
+
+
+def month_before(month: date) -> date:
+    return (month - timedelta(days=1)).replace(day=1)
+
+
+def read_month(text: str | None) -> date | None:
+    if text and not re.fullmatch(r"2[0-9]{3}-(0[1-9]|1[0-2])", text):
+        raise Invalid("A month looks like 2027-01.", field="month")
+    return date.fromisoformat(f"{text}-01") if text else None
 
 
 class Meter:

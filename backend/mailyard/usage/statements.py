@@ -64,11 +64,12 @@ class Statements:
         self._stock = stock
         self._clock = clock
 
-    def of(self, tenant_id: str) -> Statement:
-        return self.many([tenant_id])[tenant_id]
+    def of(self, tenant_id: str, month: date | None = None) -> Statement:
+        return self.many([tenant_id], month)[tenant_id]
 
-    def many(self, tenant_ids: Collection[str]) -> dict[str, Statement]:
-        month = month_of(self._clock())
+    def many(self, tenant_ids: Collection[str], month: date | None = None) -> dict[str, Statement]:
+        """Only the sends are those of `month`, which by default is this one."""
+        month = month or month_of(self._clock())
         months = self._meter.month_of_each(tenant_ids, month)
         used: dict[Measure, Mapping[str, int]] = {
             Measure.SENDS: {key: one.sends for key, one in months.items()}
@@ -88,7 +89,7 @@ class Statements:
         }
 
     def _reserved(self, standing: Standing, month: date) -> int:
-        if standing.most_sends is None:
+        if standing.most_sends is None or month != month_of(self._clock()):
             return 0
         with self._database.read() as connection:
             return read_commitments(connection, standing.tenant_id, month).reserved

@@ -4,6 +4,7 @@ from mailyard.accounts.system_mail import SystemMail
 from mailyard.clock import Clock
 from mailyard.settings import Settings
 from mailyard.stores.adapters import Stores
+from mailyard.usage.alerts import Alerts
 from mailyard.usage.commitments import drop_spent
 from mailyard.usage.letters import OwnersMail
 from mailyard.usage.limiter import Limiter
@@ -24,9 +25,11 @@ class Usage:
         self.meter = Meter(database, plans)
         self.limiter = Limiter(database, plans, stock, settings, clock)
         self.statements = Statements(database, self.standings, self.meter, stock, clock)
+        self.alerts = Alerts(database, self.standings, self.meter, stock, mail, clock)
         self.suspensions = Suspensions(database, clock)
         self.standings.observers += [self.limiter.forget, self.suspensions.forget]
 
     def sweep(self) -> None:
         drop_spent(self._database)
         self.suspensions.sweep()
+        self.alerts.sweep()
