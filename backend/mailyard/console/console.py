@@ -31,6 +31,7 @@ from mailyard.sequences.people import Enrolled
 from mailyard.settings import Settings
 from mailyard.stores.adapters import Stores
 from mailyard.stores.bus.dead_letters import DeadLetters
+from mailyard.tenancy.deletion import Deletion
 from mailyard.usage.usage import Usage
 
 
@@ -40,6 +41,7 @@ class Console:
         stores: Stores,
         regions: Regions,
         usage: Usage,
+        deletion: Deletion,
         warm_up: WarmUp,
         lists: Lists,
         specimens: Specimens,
@@ -56,7 +58,7 @@ class Console:
         database, deliveries = stores.database, stores.deliveries
         audit, bulletins = AuditLog(database, clock), Bulletins(stores.signals, settings.data_dir)
         self.roll = Roll(database, usage, settings, clock)
-        self.decisions = Decisions(Tenants(database, clock), usage.standings, warm_up, audit)
+        self.decisions = Decisions(Tenants(database, clock), usage.standings, deletion, warm_up, audit)
         self.dossiers = Dossiers(database, lists, Catalogue(database), specimens, audit)
         self.machinery = Machinery(stores, bulletins, reconciler, regions, audit, clock)
         self.dead_letters = DeadLetterOffice(DeadLetters(stores.bus, clock), audit)

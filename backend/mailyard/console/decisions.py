@@ -8,6 +8,8 @@ from mailyard.accounts.audit.log import AuditLog
 from mailyard.accounts.tenants import Tenants
 from mailyard.console.quotas import read_quota
 from mailyard.delivery.warm_up.warm_up import WarmUp
+from mailyard.errors import Conflict
+from mailyard.tenancy.deletion import Deletion
 from mailyard.usage.standings import Standings
 
 
@@ -15,6 +17,7 @@ from mailyard.usage.standings import Standings
 class Decisions:
     tenants: Tenants
     standings: Standings
+    deletion: Deletion
     warm_up: WarmUp
     audit: AuditLog
 
@@ -23,10 +26,12 @@ class Decisions:
         self._record(tenant_id, "workspace.suspended", reason=reason.strip())
 
     def restore(self, tenant_id: str) -> None:
+        self._refuse_if_deleting(tenant_id)
         self.standings.restore(tenant_id)
         self._record(tenant_id, "workspace.restored")
 
     def approve(self, tenant_id: str) -> None:
+        self._refuse_if_deleting(tenant_id)
         self.standings.approve(tenant_id)
         self._record(tenant_id, "workspace.approved")
 
@@ -56,6 +61,11 @@ class Decisions:
             self.warm_up.set_tenant(self.tenants.get(tenant_id).id, warm=warm)
         action = "warm_up.stopped" if warm else "warm_up.started"
         self._record(tenant_id, action, domain=domain, daily_limit=daily_limit)
+
+    def _refuse_if_deleting(self, tenant_id: str) -> None:
+        """Its suspension is what keeps it from sending until it is erased."""
+        if self.deletion.is_begun(tenant_id):
+            raise Conflict("This workspace is being deleted.")
 
     def _record(self, tenant_id: str, action: str, **details: object) -> None:
         self.audit.write(tenant_id, action, self.tenants.get(tenant_id).name, target_id=tenant_id, **details)

@@ -19,6 +19,7 @@ from mailyard.errors import NotFound
 from mailyard.paging import Page, Paging
 from mailyard.settings import Settings
 from mailyard.stores.database import Database
+from mailyard.tenancy.tables import deletions
 from mailyard.usage.meter import month_of
 from mailyard.usage.standing import Review, Standing
 from mailyard.usage.statements import Gauge
@@ -44,12 +45,15 @@ class Profile:
     standing: Standing
     gauges: Mapping[Measure, Gauge]
     """In a listing, only sends and contacts: storage takes a read of each mailbox."""
+    deleting: bool
     reputation: Figures
     """Of its recent email."""
     at_risk: bool
 
     @property
     def status(self) -> str:
+        if self.deleting:
+            return "deleting"
         if self.standing.suspended_at:
             return Group.SUSPENDED
         return Group.IN_REVIEW if self.standing.review is Review.PENDING else "active"
@@ -122,6 +126,9 @@ class Roll:
         sums = self._recent().add_columns(self._risky(), *(func.sum(rollups.c[name]) for name in COUNTED))
         with self.database.read() as connection:
             rows = connection.execute(sums.where(rollups.c.tenant_id.in_(ids))).all()
+            going = set(
+                connection.scalars(select(deletions.c.tenant_id).where(deletions.c.tenant_id.in_(ids)))
+            )
             contacts = count_rows(connection, Measure.CONTACTS, ids)
         repute = {row[0]: (Figures().plus(row[2:]), bool(row[1])) for row in rows}
         months = self.usage.meter.month_of_each(ids, month_of(self.clock()))
@@ -130,7 +137,9 @@ class Roll:
             standing = standings[one.id]
             used = {Measure.SENDS: months[one.id].sends, Measure.CONTACTS: contacts[one.id]}
             gauges = {measure: Gauge(count, standing.limits.of(measure)) for measure, count in used.items()}
-            profiles.append(Profile(one, standing, gauges, *repute.get(one.id, (Figures(), False))))
+            profiles.append(
+                Profile(one, standing, gauges, one.id in going, *repute.get(one.id, (Figures(), False)))
+            )
         return profiles
 
     def _among(self, group: Group) -> Select[str]:

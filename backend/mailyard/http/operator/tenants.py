@@ -66,6 +66,7 @@ def tenant_page(request: PageRequest, tenant_id: str) -> Html:
         members=yard.console.roll.members(tenant_id),
         domains=yard.domains.all(tenant_id),
         ramps={ramp.name: ramp for ramp in yard.warm_up.domains(tenant_id)},
+        exports=yard.tenancy.exports.all(tenant_id),
         plans=list(yard.usage.plans),
         quotas={one: quota_text(one, quotas.of(one)) for one in Measure},
     )
