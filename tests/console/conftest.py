@@ -10,7 +10,7 @@ OPERATOR = "root@example.net"
 @pytest.fixture
 def operator(app, yard, open_client):
     """Signed in, with no workspace."""
-    yard.operators.grant(OPERATOR)
+    yard.console.operators.grant(OPERATOR)
     client = open_client(Dashboard(app)).sign_in(yard, OPERATOR)
     client.get("/operator")
     return client

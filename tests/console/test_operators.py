@@ -38,7 +38,7 @@ def test_an_operator_needs_no_workspace_and_is_shut_out_as_soon_as_revoked(yard,
         assert operator.get(page).status_code == 200
     assert "Find a message" in text_of(operator.get("/operator/tenants/ten_unknown"))
 
-    yard.operators.revoke("Root@example.net")
+    yard.console.operators.revoke("Root@example.net")
 
     assert operator.get("/operator").status_code == 404
 
@@ -57,7 +57,7 @@ def test_the_first_set_up_link_makes_an_operator_and_a_later_workspace_does_not(
     visitor.post(link, data={"name": "Acme", "email": "first@example.com", "password": "correct horse"})
     yard.tenants.create("Globex", "second@example.com")
 
-    assert yard.operators.emails() == ["first@example.com"]
+    assert yard.console.operators.emails() == ["first@example.com"]
     assert visitor.get("/operator").status_code == 200
 
 

@@ -19,7 +19,7 @@ def operator() -> None:
 def grant(email: str, as_json: bool) -> None:
     """Let a person use the console at /operator. They need no workspace."""
     with migrated_yard() as yard:
-        email = yard.operators.grant(email)
+        email = yard.console.operators.grant(email)
         link = yard.settings.public_url + yard.sign_in_links.for_user(email)
     answer(as_json, {"email": email, "sign_in_url": link}, f"{email} is an operator.", f"Sign in: {link}")
 
@@ -30,7 +30,7 @@ def grant(email: str, as_json: bool) -> None:
 def revoke(email: str, as_json: bool) -> None:
     """Close the console to a person, at once. They keep their workspaces."""
     with migrated_yard() as yard:
-        email = yard.operators.revoke(email)
+        email = yard.console.operators.revoke(email)
     answer(as_json, {"email": email}, f"{email} is no longer an operator.")
 
 
@@ -39,7 +39,7 @@ def revoke(email: str, as_json: bool) -> None:
 def list_(as_json: bool) -> None:
     """Show the operators."""
     with migrated_yard() as yard:
-        emails = yard.operators.emails()
+        emails = yard.console.operators.emails()
     answer(as_json, [{"email": one} for one in emails], *(emails or ["There is no operator."]))
 
 

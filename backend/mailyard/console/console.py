@@ -1,7 +1,7 @@
 """The parts of the console, wired together."""
 
 from mailyard.accounts.audit.log import AuditLog
-from mailyard.accounts.tenants import Tenants
+from mailyard.accounts.operators import Operators
 from mailyard.audience.lists import Lists
 from mailyard.campaigns.catalogue import Catalogue
 from mailyard.campaigns.recipients import Recipients
@@ -31,7 +31,6 @@ from mailyard.sequences.people import Enrolled
 from mailyard.settings import Settings
 from mailyard.stores.adapters import Stores
 from mailyard.stores.bus.dead_letters import DeadLetters
-from mailyard.tenancy.deletion import Deletion
 from mailyard.usage.usage import Usage
 
 
@@ -41,7 +40,6 @@ class Console:
         stores: Stores,
         regions: Regions,
         usage: Usage,
-        deletion: Deletion,
         warm_up: WarmUp,
         lists: Lists,
         specimens: Specimens,
@@ -57,8 +55,9 @@ class Console:
     ) -> None:
         database, deliveries = stores.database, stores.deliveries
         audit, bulletins = AuditLog(database, clock), Bulletins(stores.signals, settings.data_dir)
+        self.operators = Operators(database, clock)
         self.roll = Roll(database, usage, settings, clock)
-        self.decisions = Decisions(Tenants(database, clock), usage.standings, deletion, warm_up, audit)
+        self.decisions = Decisions(self.roll, usage.standings, warm_up, audit)
         self.dossiers = Dossiers(database, lists, Catalogue(database), specimens, audit)
         self.machinery = Machinery(stores, bulletins, reconciler, regions, audit, clock)
         self.dead_letters = DeadLetterOffice(DeadLetters(stores.bus, clock), audit)

@@ -5,19 +5,17 @@ from dataclasses import asdict, dataclass, replace
 
 from mailyard.accounts.allowance import Measure
 from mailyard.accounts.audit.log import AuditLog
-from mailyard.accounts.tenants import Tenants
+from mailyard.console.roll import Roll
 from mailyard.console.quotas import read_quota
 from mailyard.delivery.warm_up.warm_up import WarmUp
 from mailyard.errors import Conflict
-from mailyard.tenancy.deletion import Deletion
 from mailyard.usage.standings import Standings
 
 
 @dataclass(frozen=True, eq=False)
 class Decisions:
-    tenants: Tenants
+    roll: Roll
     standings: Standings
-    deletion: Deletion
     warm_up: WarmUp
     audit: AuditLog
 
@@ -58,14 +56,14 @@ class Decisions:
         if domain:
             self.warm_up.set_domain(tenant_id, domain, warm=warm, daily_limit=daily_limit, operator=True)
         else:
-            self.warm_up.set_tenant(self.tenants.get(tenant_id).id, warm=warm)
+            self.warm_up.set_tenant(self.roll.get(tenant_id).tenant.id, warm=warm)
         action = "warm_up.stopped" if warm else "warm_up.started"
         self._record(tenant_id, action, domain=domain, daily_limit=daily_limit)
 
     def _refuse_if_deleting(self, tenant_id: str) -> None:
         """Its suspension is what keeps it from sending until it is erased."""
-        if self.deletion.is_begun(tenant_id):
+        if self.roll.get(tenant_id).deleting:
             raise Conflict("This workspace is being deleted.")
 
     def _record(self, tenant_id: str, action: str, **details: object) -> None:
-        self.audit.write(tenant_id, action, self.tenants.get(tenant_id).name, target_id=tenant_id, **details)
+        self.audit.write(tenant_id, action, self.roll.names([tenant_id]).get(tenant_id), target_id=tenant_id, **details)

@@ -12,7 +12,7 @@ def audit_log(request: PageRequest) -> Html:
     wanted = Filter(request.query("action") or None, kind, request.query("q") or None)
     page = console.audit_trail.page(wanted, request.paging(), of)
     return request.render(
-        "operator/audit_log.html", page=page, kinds=list(ActorKind), names=console.roll.names([of])
+        "operator/audit_log.html", page=page, names=console.roll.names([of])
     )
 
 
