@@ -6,6 +6,7 @@ from datetime import timedelta
 from sqlalchemy import ColumnElement, Connection, select
 
 from mailyard.accounts.names import checked_email
+from mailyard.accounts.operators import appoint
 from mailyard.accounts.sessions import Sessions
 from mailyard.accounts.tables import links, tenants, users
 from mailyard.accounts.tenants import Founding, Tenants
@@ -59,6 +60,7 @@ class SignInLinks:
                 raise SpentLink
             tenant, user_id = self._tenants.insert(connection, founding)
             enrol(connection, tenant.id)
+            appoint(connection, user_id)
             return self._sessions.insert(connection, user_id)
 
     def email_of(self, token: str) -> str:

@@ -5,8 +5,8 @@ from dataclasses import asdict, dataclass, replace
 
 from mailyard.accounts.allowance import Measure
 from mailyard.accounts.audit.log import AuditLog
-from mailyard.console.roll import Roll
 from mailyard.console.quotas import read_quota
+from mailyard.console.roll import Roll
 from mailyard.delivery.warm_up.warm_up import WarmUp
 from mailyard.errors import Conflict
 from mailyard.usage.standings import Standings
@@ -66,4 +66,6 @@ class Decisions:
             raise Conflict("This workspace is being deleted.")
 
     def _record(self, tenant_id: str, action: str, **details: object) -> None:
-        self.audit.write(tenant_id, action, self.roll.names([tenant_id]).get(tenant_id), target_id=tenant_id, **details)
+        self.audit.write(
+            tenant_id, action, self.roll.names([tenant_id]).get(tenant_id), target_id=tenant_id, **details
+        )

@@ -34,6 +34,7 @@ def prepare_demo(yard: Yard) -> list[str]:
     """Fill the workspace if it is new, and say how to get in."""
     if not yard.tenants.any():
         tenant_id = yard.tenants.create(campaigns.WORKSPACE, OWNER).id
+        yard.console.operators.grant(OWNER)
         yard.domains.add(tenant_id, OWNER.rpartition("@")[2], verified=True)
         sign_up.fill(yard, tenant_id)
         reports.fill(yard, tenant_id)

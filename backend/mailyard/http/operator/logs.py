@@ -11,9 +11,7 @@ def audit_log(request: PageRequest) -> Html:
     kind = next((one for one in ActorKind if one == request.query("actor")), None)
     wanted = Filter(request.query("action") or None, kind, request.query("q") or None)
     page = console.audit_trail.page(wanted, request.paging(), of)
-    return request.render(
-        "operator/audit_log.html", page=page, names=console.roll.names([of])
-    )
+    return request.render("operator/audit_log.html", page=page, names=console.roll.names([of]))
 
 
 @get("/system-mail")
