@@ -14,6 +14,8 @@ WHAT_GOES_ON = "Incoming mail, unsubscribes and exports go on."
 class News:
     headline: str
     details: tuple[str, ...]
+    button: str = "See usage"
+    path: str = "/usage"
 
 
 RESTORED = News("Sending has been restored", ("The suspension is over, and the mail that waited is going.",))
@@ -36,8 +38,8 @@ class OwnersMail:
         note = Note(
             f"{workspace}: {news.headline}",
             news.details,
-            button="See usage",
-            url=self._system_mail.url("/usage"),
+            button=news.button,
+            url=self._system_mail.url(news.path),
             foot=f"You get this as an owner of {workspace}.",
         )
         self._system_mail.send_to_owners(connection, tenant_id, note)
