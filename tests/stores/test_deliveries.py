@@ -273,3 +273,26 @@ def test_a_forgotten_batch_leaves_nothing_and_its_neighbour_stays(ledger, clock)
     port.forget(["b", "empty"])
     assert (port.read("b"), port.timeline("b", ADA), port.locate("x")) == ({}, [], [("c", ADA)])
     assert ledger.claim("v")
+
+
+def test_an_anonymised_delivery_keeps_its_state_and_endings_and_loses_its_name(ledger, clock):
+    alias, port = "x@erased.example", ledger.port
+    ledger.claim("t1")
+    ledger.settle("t1", State.DEFERRED, "451 4.2.2 Ada Lovelace is over her quota", clock())
+    ledger.claim("t2", 2)
+    sent = Settlement("b", ADA, "t2", State.SENT, f"Taken for {ADA.upper()}", provider_id="p1")
+    port.exchange([sent], [], ledger.ticket("next"))
+    port.note("b", ADA, Event(clock(), "replied", "From Ada"))
+    port.decide("other", {ADA: Decision(State.CANCELLED, "Gone")})
+    tally = port.tally("b")
+    port.decide("b", {alias: Decision(State.CANCELLED, "A dispatcher came first")})
+    for _ in range(2):
+        port.anonymise("b", ADA, alias)
+    assert (list(port.read("b")), port.tally("b"), port.timeline("b", ADA)) == ([alias], tally, [])
+    assert [(one.kind, one.detail) for one in port.timeline("b", alias)] == [
+        ("deferred", "451 4.2.2"),
+        ("sent", "Taken for [erased]"),
+    ]
+    assert (port.locate("p1"), list(port.read("other"))) == ([], [ADA])
+    port.anonymise("b", "queued@example.com", "y@erased.example")
+    assert list(port.read("b")) == [alias]

@@ -120,3 +120,20 @@ def test_removals_are_paged_newest_first_across_days(ledger_ports, clock):
     before = clock() - timedelta(hours=1)
     assert port.removals("t", EMAIL, address="a@example.com", before=before, limit=1) == [made[2]]
     assert port.removals("t", "sms", limit=9) == []
+
+
+def test_a_forgotten_address_leaves_no_entry_and_no_record_and_can_be_added_again(ledger_ports, clock):
+    port = ledger_ports.suppressions
+    ada, bob = (
+        Suppression(f"{name}@example.com", MARKETING, Reason.UNSUBSCRIBED, clock()) for name in ("ada", "bob")
+    )
+    for one in (ada, bob):
+        port.add("t", EMAIL, [one, lifted := replace(one, scope="list")])
+        port.remove("t", EMAIL, Removal(lifted, clock(), "Ann", "They asked"))
+    port.add("other", EMAIL, [ada])
+    for _ in range(2):
+        port.forget("t", EMAIL, ada.address)
+    assert (port.scan("t", EMAIL, limit=9), port.scan("other", EMAIL, limit=9)) == ([bob], [ada])
+    assert [one.suppression.address for one in port.removals("t", EMAIL, limit=9)] == [bob.address]
+    assert port.removals("t", EMAIL, address=ada.address, limit=9) == []
+    assert (port.add("t", EMAIL, [ada]), port.scan("t", EMAIL, limit=9)) == (1, [ada, bob])

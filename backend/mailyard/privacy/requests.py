@@ -180,7 +180,7 @@ class Requests:
                 select(requests).where(which).order_by(requests.c.id.desc()).limit(limit)
             ).all()
         for row in rows:
-            values: dict[str, Any] = row._asdict()
+            values: dict[str, Any] = {str(name): value for name, value in row._mapping.items()}
             sealed = values.pop("sealed_subject")
             values["subject"] = sealed and json.decode(self._stores.vault.unseal(sealed))
             yield msgspec.convert(values, Request)

@@ -1,7 +1,7 @@
 """Hosted mail: a person's own mailbox, and the messages from or to them in other mailboxes."""
 
 from collections.abc import Callable, Iterator, Sequence
-from contextlib import suppress
+from contextlib import closing, suppress
 from dataclasses import dataclass
 
 from msgspec import json
@@ -29,6 +29,7 @@ from mailyard.stores.mailboxes.records import Folder, Role, Source, StoredMessag
 
 _MAY_HAVE_BCC = (Role.SENT, Role.DRAFTS, Role.SCHEDULED)
 _REPORTERS = ("mailer-daemon@", "postmaster@")
+_REPORT_BYTES = 64 * 1024
 _SUMMARISED = 20
 """A summary names no more recipients than this."""
 
@@ -122,13 +123,14 @@ class HostedMail:
             )
             if any(one and one.address in subject.emails for one in people):
                 yield message
-            elif is_report or is_cut or own:
+            elif is_report:
+                with suppress(NotFound), closing(self.contents.open(mailbox.tenant_id, message.source)) as raw:
+                    if subject.is_in(raw.read(0, _REPORT_BYTES)):
+                        yield message
+            elif is_cut or own:
                 with suppress(NotFound):
                     parsed = self.contents.parsed(mailbox.tenant_id, message.source)
-                    to = (*parsed.to, *parsed.cc, *parsed.bcc)
-                    if any(one.address in subject.emails for one in to) or (
-                        is_report and subject.is_in(parsed.text)
-                    ):
+                    if any(one.address in subject.emails for one in (*parsed.to, *parsed.cc, *parsed.bcc)):
                         yield message
 
     def _quarantined(self, case: Case) -> Iterator[tuple[AnyRow, Arrival]]:

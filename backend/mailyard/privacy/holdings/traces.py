@@ -4,7 +4,7 @@ from collections.abc import Iterator
 from dataclasses import dataclass
 
 from msgspec import json
-from sqlalchemy import select
+from sqlalchemy import or_, select
 
 from mailyard.accounts.audit.log import AuditLog
 from mailyard.accounts.tables import memberships, users
@@ -114,15 +114,13 @@ class Traces:
         with database.write() as connection:
             connection.execute(timers.delete().filter_by(topic=REST_TOPIC).where(rests))
         for email in emails:
+            words = {email, *map(" ".join, case.subject.names)}
             quoting = select(rollups).filter_by(tenant_id=case.tenant_id)
-            quoting = quoting.where(rollups.c.reply.icontains(email.rpartition("@")[0], autoescape=True))
+            quoting = quoting.where(or_(*(rollups.c.reply.icontains(one, autoescape=True) for one in words)))
             for row in read(database, quoting):
-                if case.subject.is_in(row["reply"]) or row["domain"] == email.rpartition("@")[2]:
-                    this = rollups.update().filter_by(
-                        **{one.name: row[one.name] for one in rollups.primary_key}
-                    )
-                    with database.write() as connection:
-                        connection.execute(this.values(reply=unnamed(row["reply"], email)))
+                this = rollups.update().filter_by(**{one.name: row[one.name] for one in rollups.primary_key})
+                with database.write() as connection:
+                    connection.execute(this.values(reply=unnamed(row["reply"], email)))
 
     def erase_events(self, case: Case) -> None:
         for endpoint_id, rows in self._posts(case):

@@ -175,7 +175,7 @@ class Deliveries(Protocol):
     def anonymise(self, batch: str, address: str, alias: str) -> None:
         """Move a delivery that is not being sent to `alias`, in one step. Safe to repeat.
 
-        Its state, times and endings stay, with `unnamed` replies. Its notes go.
+        Its state, times and endings stay, with `unnamed` replies. Its notes and its provider's id go.
         """
 
     def forget(self, batches: Collection[str]) -> None:

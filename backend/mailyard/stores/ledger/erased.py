@@ -2,8 +2,11 @@
 
 import re
 
-ALIAS_DOMAIN = "@erased.invalid"
-"""An alias keeps the person's place in a batch, so that its counts and its positions stay as they were."""
+ALIAS_DOMAIN = "@erased.example"
+"""An alias keeps the person's place in a batch, so that its counts and its positions stay as they were.
+
+The domain is reserved (RFC 2606). Unlike one under .invalid, it passes for an address wherever one is parsed.
+"""
 BLANK = "[erased]"
 ERASED_SOURCE = "Kept under a hash, since the person was erased"
 """Of a suppression."""

@@ -287,7 +287,7 @@ class SqlDeliveries:
             )
             for one in row:
                 moved = one._asdict() | {"address": alias, "reply": unnamed(one.reply, address)}
-                connection.execute(self._database.upsert(deliveries), moved)
+                connection.execute(self._database.upsert(deliveries), moved | {"provider_id": None})
             for one in past:
                 if one.kind in (*State, "requeued"):
                     moved = one._asdict() | {"address": alias, "detail": unnamed(one.detail, address)}

@@ -176,10 +176,9 @@ class CassandraDeliveries:
         self._keyspace.run(Statement(_FORGET_NOTES + " AND address = ?", (batch, address)))
         if not (rows := self._keyspace.run(Statement(_READ_ONE, (batch, address)))):
             return
-        entry = entries.anonymised(address, self._rows.decode(rows[0].body))
-        if _is_named(entry):
-            named = entry.provider_id, batch
-            self._keyspace.run_all([Statement(NAME, (*named, alias)), Statement(_UNNAME, (*named, address))])
+        if _is_named(old := self._rows.decode(rows[0].body)):
+            self._keyspace.run(Statement(_UNNAME, (old.provider_id, batch, address)))
+        entry = entries.anonymised(address, old)
         self._rows.change([Change((batch, alias), lambda _: entry), Change((batch, address), lambda _: None)])
 
     def forget(self, batches: Collection[str]) -> None:

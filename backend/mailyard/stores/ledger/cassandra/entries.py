@@ -121,7 +121,7 @@ def requeued(states: Collection[State], now: datetime, entry: Entry | None) -> E
 
 def anonymised(address: str, entry: Entry) -> Entry:
     past = tuple(replace(one, detail=unnamed(one.detail, address)) for one in entry.past)
-    return replace(entry, reply=unnamed(entry.reply, address), past=past)
+    return replace(entry, reply=unnamed(entry.reply, address), past=past, provider_id="")
 
 
 def _recorded(entry: Entry) -> Entry:
