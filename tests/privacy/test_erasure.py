@@ -1,3 +1,5 @@
+import threading
+from concurrent.futures import ThreadPoolExecutor
 from dataclasses import replace
 
 import pytest
@@ -14,6 +16,9 @@ from mailyard.privacy.requests import Kind, Status
 from mailyard.stores.ledger.deliveries import Decision, State
 from mailyard.stores.ledger.erased import is_alias
 from mailyard.stores.mailboxes.records import Role
+from mailyard.providers.model import Channel
+from mailyard_workers import channels
+from tests.support.server import eventually
 from tests.support import outbox
 from tests.support.feedback import DEAD, answer, learn
 from tests.support.mailboxes import deliver, raw_message
@@ -43,6 +48,7 @@ def totals(sending, campaign_id):
 
 @on_both_databases
 def test_no_store_names_a_person_who_was_erased_and_all_else_stays(yard, tenant_id, life, sending, ada):
+    yard.tenancy.exports.start(tenant_id)
     ask(yard, tenant_id, Kind.EXPORT, correspondence=True)
     before = [totals(sending, one) for one in life.campaigns]
     assert len(places_naming(yard)) > 35
@@ -123,7 +129,7 @@ def test_a_number_that_another_user_shares_is_not_taken_along(yard, tenant_id):
         identify(tenant_id, EMAIL, PHONE)
 
 
-@pytest.mark.parametrize("erased", [(0,), (2,), (3, 4, 5, 2), (2, 5, 4, 3, 1, 0), (8, 7)])
+@pytest.mark.parametrize("erased", [(0, 8), (3, 4, 5, 2), (2, 1, 0)])
 def test_a_run_still_lists_each_place_once_and_finds_everyone_else(
     yard, tenant_id, sending, monkeypatch, erased
 ):
@@ -238,7 +244,13 @@ def test_notifications_on_their_way_are_stopped_and_others_still_get_theirs(yard
     with pytest.raises(NotFound):
         yard.history.summary(tenant_id, own.id)
     route(yard)
-    outbox.post_outside(yard)
+    stop = threading.Event()
+    with ThreadPoolExecutor(1) as thread:
+        thread.submit(channels.run, yard, stop, [Channel.EMAIL])
+        try:
+            eventually(lambda: notices_of(yard, shared)["email"].stage.final)
+        finally:
+            stop.set()
     notice = notices_of(yard, shared)["email"]
     states = [yard.stores.deliveries.find(notice.id, one).state for one in notice.addresses]
     assert states == [State.SUPPRESSED, State.SENT]

@@ -1,6 +1,6 @@
 """The job that packs all that is known of a person into a ZIP file, which it writes as it reads."""
 
-from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
+from collections.abc import Callable, Iterable, Iterator, Mapping
 from dataclasses import dataclass
 from tempfile import TemporaryFile
 from zipfile import ZIP_DEFLATED, ZipFile, ZipInfo
@@ -20,7 +20,7 @@ class Export:
     blobs: Blobs
     listings: Mapping[str, Callable[[Case], Records]]
     """Each becomes a JSON file of this name."""
-    folders: Sequence[Callable[[Case], Iterable[File]]]
+    mail: Callable[[Case], Iterable[File]]
     clock: Clock
 
     def run(self, job: Job) -> None:
@@ -31,7 +31,7 @@ class Export:
         known_as = {"emails": subject.emails, "phones": subject.phones, "user_ids": subject.user_ids}
         parts: list[Iterable[File]] = [[("person.json", [json.format(json.encode(known_as))])]]
         parts += [[(f"{name}.json", _array(listing, case))] for name, listing in self.listings.items()]
-        parts += [folder(case) for folder in self.folders]
+        parts.append(self.mail(case))
         with TemporaryFile() as file:
             with ZipFile(file, "w") as archive:
                 for count, part in enumerate(parts, 1):

@@ -1,5 +1,7 @@
 """The parts of privacy, wired together."""
 
+from collections.abc import Callable
+
 from mailyard.accounts.audit.log import AuditLog
 from mailyard.audience.imports.imports import Imports
 from mailyard.audience.intake import Intake
@@ -14,6 +16,7 @@ from mailyard.mailboxes.directory.directory import Directory
 from mailyard.mailboxes.search.search import MailSearch
 from mailyard.mailboxes.writer import Writer
 from mailyard.notifications.history.history import History
+from mailyard.privacy.case import Case
 from mailyard.privacy.erasure import Erasure, Steps
 from mailyard.privacy.export import Export
 from mailyard.privacy.holdings.audience import Audience
@@ -49,6 +52,8 @@ class Privacy:
         clock: Clock,
     ) -> None:
         self.requests = requests = Requests(stores, clock)
+        self.archives: list[Callable[[str], None]] = []
+        """Each deletes a tenant's archives, which may hold the person who is being erased."""
         self.retention = Policies(stores.database, stores.jobs, clock)
         self.chores = chores = Chores(stores.database, stores.deliveries, clock)
         pseudonyms, audit = suppressions.pseudonyms, AuditLog(stores.database, clock)
@@ -104,14 +109,14 @@ class Privacy:
                 "events": traces.erase_events,
                 "suppressions": traces.hide_opt_outs,
                 "audit": traces.erase_audit,
-                "exports": lambda case: requests.expire_exports_of(case.tenant_id, case.subject),
+                "exports": self._erase_exports,
             },
         ]
         expiry = Expiry(
             stores, self.retention, DeliveryRecords(stores, runs, chores, clock), mail, audit, clock
         )
         self.handlers: dict[str, Handler] = {
-            Kind.EXPORT.job: Export(requests, stores.blobs, listings, [traces.copies, mail.files], clock).run,
+            Kind.EXPORT.job: Export(requests, stores.blobs, listings, mail.files, clock).run,
             Kind.ERASURE.job: Erasure(requests, stages).run,
             RETENTION_JOB: expiry.run,
         }
@@ -120,3 +125,8 @@ class Privacy:
         self.chores.sweep()
         self.requests.sweep()
         self.retention.sweep()
+
+    def _erase_exports(self, case: Case) -> None:
+        self.requests.expire_exports_of(case.tenant_id, case.subject)
+        for discard in self.archives:
+            discard(case.tenant_id)

@@ -7,7 +7,7 @@ from msgspec import json
 from sqlalchemy import or_, select
 
 from mailyard.accounts.audit.log import AuditLog
-from mailyard.accounts.tables import memberships, users
+from mailyard.accounts.tables import invitations, memberships, users
 from mailyard.clock import Clock
 from mailyard.deliverability.feedback.bounces import REST_TOPIC
 from mailyard.deliverability.feedback.tables import evidence
@@ -18,7 +18,7 @@ from mailyard.delivery.tables import captured, letters
 from mailyard.events.posts import Posts
 from mailyard.events.tables import endpoints, posts
 from mailyard.notifications.people.opt_outs import USER, address_key
-from mailyard.privacy.case import AnyRow, Case, File, Records, Wait, pages, read
+from mailyard.privacy.case import AnyRow, Case, Records, Wait, pages, read
 from mailyard.privacy.holdings.notifications import ERASED
 from mailyard.privacy.opt_outs import HashedSuppressions
 from mailyard.privacy.subjects import Subject
@@ -69,11 +69,6 @@ class Traces:
                 {"at": one.at, "action": one.action} for one in self.audit.about(case.tenant_id, address)
             )
 
-    def copies(self, case: Case) -> Iterator[File]:
-        for row in self._captured(case):
-            if case.subject.is_in(row.recipient):
-                yield f"captured/{row.id}.{'eml' if row.channel == EMAIL else 'txt'}", [row.raw]
-
     def shield_opt_outs(self, case: Case) -> None:
         for channel, key in _ledger_keys(case.subject):
             self.suppressions.shield(case.tenant_id, channel, key)
@@ -98,17 +93,20 @@ class Traces:
             raise Wait("messages that were being handed over")
 
     def erase_copies(self, case: Case) -> None:
-        for row in self._captured(case):
-            with self.stores.database.write() as connection:
-                connection.execute(captured.delete().filter_by(id=row.id))
+        query = select(captured.c.id, captured.c.recipient, captured.c.raw).filter_by(tenant_id=case.tenant_id)
+        for rows in pages(self.stores.database, query, captured.c.id, case.checkpoint, size=20):
+            heads = {row.id: row.recipient.encode() + b" " + row.raw.partition(b"\r\n\r\n")[0] for row in rows}
+            if ids := [one for one, head in heads.items() if case.subject.is_in(head)]:
+                with self.stores.database.write() as connection:
+                    connection.execute(captured.delete().where(captured.c.id.in_(ids)))
 
     def erase_reports(self, case: Case) -> None:
         """The totals stay. A rollup quotes one reply for each cause, which may have been about them."""
         database, emails = self.stores.database, case.subject.emails
-        for table in (evidence, deeds, bookings):
+        for column in (evidence.c.address, deeds.c.address, bookings.c.address, invitations.c.email):
             with database.write() as connection:
                 connection.execute(
-                    table.delete().filter_by(tenant_id=case.tenant_id).where(table.c.address.in_(emails))
+                    column.table.delete().filter_by(tenant_id=case.tenant_id).where(column.in_(emails))
                 )
         rests = timers.c.key.in_([f"{case.tenant_id} {email}" for email in emails])
         with database.write() as connection:
@@ -139,13 +137,6 @@ class Traces:
             self.stores.database, query.filter_by(tenant_id=case.tenant_id), letters.c.id, case.checkpoint
         ):
             yield from (row for row in rows if case.subject.is_in(row.recipient))
-
-    def _captured(self, case: Case) -> Iterator[AnyRow]:
-        query = select(captured).filter_by(tenant_id=case.tenant_id)
-        for rows in pages(self.stores.database, query, captured.c.id, case.checkpoint, size=20):
-            for row in rows:
-                if case.subject.is_in(row.recipient) or case.subject.is_in(row.raw.partition(b"\r\n\r\n")[0]):
-                    yield row
 
     def _posts(self, case: Case) -> Iterator[tuple[str, list[AnyRow]]]:
         def is_theirs(body: str) -> bool:
