@@ -505,6 +505,7 @@ class Yard:
         suspend = self.usage.standings.suspend
         farewells = [self.payments.close_account] if self.payments else []
         self.tenancy = Tenancy(stores, directory, self.moving, handlers, suspend, farewells, clock)
+        self.privacy.archives.append(self.tenancy.exports.discard_finished)
         self.job_handlers = {kind: regions.job(handler) for kind, handler in self.tenancy.handlers.items()}
 
     def close(self) -> None:

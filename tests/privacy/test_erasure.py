@@ -13,12 +13,11 @@ from mailyard.errors import Invalid, NotFound, Unavailable
 from mailyard.notifications.model import Content, Envelope, Person
 from mailyard.paging import Paging
 from mailyard.privacy.requests import Kind, Status
+from mailyard.providers.model import Channel
 from mailyard.stores.ledger.deliveries import Decision, State
 from mailyard.stores.ledger.erased import is_alias
 from mailyard.stores.mailboxes.records import Role
-from mailyard.providers.model import Channel
 from mailyard_workers import channels
-from tests.support.server import eventually
 from tests.support import outbox
 from tests.support.feedback import DEAD, answer, learn
 from tests.support.mailboxes import deliver, raw_message
@@ -35,6 +34,7 @@ from tests.support.privacy import (
     work,
 )
 from tests.support.sending import people
+from tests.support.server import eventually
 from tests.support.yard import on_both_databases
 
 

@@ -1,4 +1,3 @@
-
 from sqlalchemy import event, select
 
 from mailyard.notifications.model import Content, Person

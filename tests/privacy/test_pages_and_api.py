@@ -1,4 +1,3 @@
-
 from mailyard.accounts.scopes import Scope
 from tests.support.feedback import answer
 from tests.support.privacy import EMAIL, places_naming, unzipped, upkeep, work

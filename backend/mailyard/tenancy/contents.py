@@ -30,6 +30,7 @@ _LEFT_OUT = {
     "chunk_recipients.cohorts",
     "feedback_evidence.original",
     "hits",
+    "ledger_chores",
     "list_growth_stops",
     "notice_waits",
     "parked_messages",

@@ -106,6 +106,10 @@ class TenantExports:
             raise Conflict("This export is still being made. Delete it when it is ready.")
         self._drop(export)
 
+    def discard_finished(self, tenant_id: str) -> None:
+        for export in self._read(exports.c.tenant_id == tenant_id, exports.c.status != Status.RUNNING):
+            self._drop(export)
+
     def run(self, job: Job) -> None:
         for export in self._read(exports.c.id == job.id, exports.c.status == Status.RUNNING):
             self._unpin(export)  # What an earlier start may have stored.

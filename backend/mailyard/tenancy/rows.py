@@ -8,6 +8,7 @@ from sqlalchemy import Column, LargeBinary, Row, Table, UniqueConstraint, litera
 
 from mailyard.campaigns.chunks import batch_id
 from mailyard.campaigns.tables import runs
+from mailyard.delivery.chores import chores
 from mailyard.delivery.tables import letters
 from mailyard.events.tables import posts
 from mailyard.mailboxes.sending.tables import outgoing
@@ -60,6 +61,9 @@ class TenantRows:
         for table in (letters, outgoing, notices):
             yield from self.ids(table.name)
         yield from {post.batch: None for post in self.of(posts, [posts.c.batch]) if post.batch}
+        yield from (
+            one.batch for one in self.of(chores, [chores.c.batch, chores.c.address]) if not one.address
+        )
 
     def _walk(self, wanted: Columns, column: Column[str], value: str, order: Columns, size: int) -> Rows:
         query = first = select(*wanted).where(column == value).order_by(*order).limit(size)

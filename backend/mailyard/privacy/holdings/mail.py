@@ -124,7 +124,10 @@ class HostedMail:
             if any(one and one.address in subject.emails for one in people):
                 yield message
             elif is_report:
-                with suppress(NotFound), closing(self.contents.open(mailbox.tenant_id, message.source)) as raw:
+                with (
+                    suppress(NotFound),
+                    closing(self.contents.open(mailbox.tenant_id, message.source)) as raw,
+                ):
                     if subject.is_in(raw.read(0, _REPORT_BYTES)):
                         yield message
             elif is_cut or own:

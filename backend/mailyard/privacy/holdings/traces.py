@@ -93,9 +93,13 @@ class Traces:
             raise Wait("messages that were being handed over")
 
     def erase_copies(self, case: Case) -> None:
-        query = select(captured.c.id, captured.c.recipient, captured.c.raw).filter_by(tenant_id=case.tenant_id)
+        query = select(captured.c.id, captured.c.recipient, captured.c.raw).filter_by(
+            tenant_id=case.tenant_id
+        )
         for rows in pages(self.stores.database, query, captured.c.id, case.checkpoint, size=20):
-            heads = {row.id: row.recipient.encode() + b" " + row.raw.partition(b"\r\n\r\n")[0] for row in rows}
+            heads = {
+                row.id: row.recipient.encode() + b" " + row.raw.partition(b"\r\n\r\n")[0] for row in rows
+            }
             if ids := [one for one, head in heads.items() if case.subject.is_in(head)]:
                 with self.stores.database.write() as connection:
                     connection.execute(captured.delete().where(captured.c.id.in_(ids)))
