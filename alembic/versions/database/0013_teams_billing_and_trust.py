@@ -336,11 +336,7 @@ def upgrade() -> None:
         )
 
     with op.batch_alter_table("users", schema=None) as batch_op:
-        batch_op.add_column(
-            sa.Column("address_unproved", sa.Boolean(), server_default=sa.text("0"), nullable=False)
-        )
-        batch_op.add_column(
-            sa.Column("is_operator", sa.Boolean(), server_default=sa.text("0"), nullable=False)
-        )
+        batch_op.add_column(sa.Column("address_unproved", sa.Boolean(), server_default="0", nullable=False))
+        batch_op.add_column(sa.Column("is_operator", sa.Boolean(), server_default="0", nullable=False))
 
     # ### end Alembic commands ###

@@ -1,4 +1,4 @@
-from sqlalchemy import JSON, Boolean, Column, ForeignKey, Index, Table, Text, false
+from sqlalchemy import JSON, Boolean, Column, ForeignKey, Index, Table, Text
 
 from mailyard.stores.schema import Instant, Key, metadata
 
@@ -17,8 +17,8 @@ users = Table(
     Column("email", Key, nullable=False, unique=True),
     Column("password_hash", Text),
     # It was made from an invitation whose link its sender saw, so it may not be its address's owner's.
-    Column("address_unproved", Boolean, nullable=False, server_default=false()),
-    Column("is_operator", Boolean, nullable=False, server_default=false()),
+    Column("address_unproved", Boolean, nullable=False, server_default="0"),
+    Column("is_operator", Boolean, nullable=False, server_default="0"),
     Column("created_at", Instant, nullable=False),
 )
 

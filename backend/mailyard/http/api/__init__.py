@@ -41,6 +41,7 @@ from mailyard.http.api import (
     template_proofs,
     templates,
     tracking,
+    usage,
     users,
     warm_up,
     webhooks,
@@ -96,4 +97,5 @@ ROUTES: list[ControllerRouterHandler] = [
     *billing.ROUTES,
     *workspace_data.ROUTES,
     *audit_log.ROUTES,
+    *usage.ROUTES,
 ]

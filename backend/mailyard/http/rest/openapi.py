@@ -27,6 +27,7 @@ _DESCRIPTION = (
 _PROBLEMS = {
     "400": "The request is malformed.",
     "401": "The key or token is missing, unknown, expired or revoked.",
+    "402": "The workspace's plan or quota has no room for it.",
     "403": "The key lacks the scope, or the token came from an app password.",
     "404": "There is no such thing in this workspace or mailbox.",
     "409": "The request does not fit the present state, or its idempotency key is in use.",
@@ -102,6 +103,7 @@ def _describe(operation: dict[str, Any], method: str, path: str, handler: HTTPRo
         operation.setdefault("parameters", []).append(_WHICH_MAILBOX)
     possible = {
         "401": credential,
+        "402": credential and method in ("post", "put"),
         "403": scope or path.startswith("/v1/app-passwords"),
         "404": credential,
         "409": credential and method != "get",
