@@ -149,6 +149,7 @@ class Settings(BaseSettings):
     delivery_url: str = Field(CAPTURE, repr=False)
     system_from: Annotated[str, AfterValidator(_sender)] | None = None
     sign_up: Literal["closed", "open"] = "closed"
+    workspaces_per_person: int | None = Field(None, ge=0)
     oidc_issuer: Annotated[str, AfterValidator(_issuer)] | None = None
     oidc_client_id: str | None = Field(None, validate_default=True)
     oidc_client_secret: str | None = Field(None, repr=False, validate_default=True)
@@ -196,6 +197,12 @@ class Settings(BaseSettings):
     review_new_senders: bool = True
     review_allowance: int = Field(200, ge=0)
     log_level: Literal["debug", "info", "warning", "error"] = "info"
+
+    @property
+    def most_workspaces(self) -> int:
+        """A person who owns this many cannot make another."""
+        by_default = 5 if self.sign_up == "open" else 0
+        return by_default if self.workspaces_per_person is None else self.workspaces_per_person
 
     @property
     def public_url(self) -> str:

@@ -141,6 +141,8 @@ from mailyard.signup.requests import SignUpRequests
 from mailyard.stores.adapters import open_stores
 from mailyard.stores.jobs.queue import Handler
 from mailyard.stores.leases.roster import Roster
+from mailyard.team.holdings import Holdings
+from mailyard.team.team import Team
 from mailyard.templates.autosave.copies import WorkingCopies
 from mailyard.templates.brand import Brands
 from mailyard.templates.design.gallery import Gallery
@@ -355,6 +357,10 @@ class Yard:
             Echoes(stores, Records(stores, clock)),
             events,
         )
+
+        # The team
+        holdings = Holdings(database, directory, self.preferences, sending.outbox, clock)
+        self.team = Team(stores, holdings, self.system_mail, self.allowance, self_serve, settings, clock)
 
         # Notifications
         self.people = people = People(stores, guard, events, settings, clock)

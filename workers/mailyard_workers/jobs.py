@@ -24,6 +24,7 @@ def upkeep(yard: Yard, stop: threading.Event) -> None:
             yard.stores.idempotency_keys,
             yard.stores.signals,
             yard.sessions,
+            yard.team.invitations,
             yard.system_letters,
             yard.entry.proofs,
             yard.imports,

@@ -205,6 +205,7 @@ def upgrade() -> None:
         sa.Column("role", schema.Key(), nullable=False),
         sa.Column("mailbox_id", schema.Key(), nullable=True),
         sa.Column("digest", schema.Key(), nullable=False),
+        sa.Column("link_shown", sa.Boolean(), nullable=False),
         sa.Column("invited_by", schema.Key(), nullable=True),
         sa.Column("created_at", schema.Instant(), nullable=False),
         sa.Column("sent_at", schema.Instant(), nullable=False),
@@ -294,6 +295,9 @@ def upgrade() -> None:
     with op.batch_alter_table("campaign_runs", schema=None) as batch_op:
         batch_op.add_column(sa.Column("kept_reactions", sa.JSON(none_as_null=True), nullable=True))
         batch_op.add_column(sa.Column("purged_at", schema.Instant(), nullable=True))
+
+    with op.batch_alter_table("event_endpoints", schema=None) as batch_op:
+        batch_op.add_column(sa.Column("set_by", schema.Key(), nullable=True))
 
     with op.batch_alter_table("letters", schema=None) as batch_op:
         batch_op.add_column(sa.Column("metered", sa.Boolean(), server_default="0", nullable=False))

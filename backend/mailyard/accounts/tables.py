@@ -83,6 +83,7 @@ invitations = Table(
     Column("role", Key, nullable=False),
     Column("mailbox_id", Key),
     Column("digest", Key, nullable=False, unique=True),
+    Column("link_shown", Boolean, nullable=False),  # To its sender, since the install could not mail it.
     Column("invited_by", Key),  # A user's id. Null if one of the operator's keys made it.
     Column("created_at", Instant, nullable=False),
     Column("sent_at", Instant, nullable=False),

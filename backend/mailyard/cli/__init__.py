@@ -21,6 +21,7 @@ from mailyard.cli import (
     spam,
     standing,
     system_mail,
+    team,
     tenancy,
     warm_up,
 )
@@ -45,6 +46,7 @@ for _command in standing.COMMANDS:
 
 _COMMANDS = [
     serve.serve,
+    team.member,
     admin.tenant,
     admin.domain,
     admin.user,

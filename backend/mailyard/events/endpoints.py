@@ -8,6 +8,7 @@ from urllib.parse import urlsplit
 
 from sqlalchemy import Connection, Row, Select, func, select
 
+from mailyard.accounts.audit.actors import current
 from mailyard.accounts.audit.log import AuditLog
 from mailyard.clock import Clock
 from mailyard.delivery.events import EventType
@@ -51,7 +52,7 @@ class Endpoints:
         endpoint_id = endpoint_id or new_id("whk")
         values = self._checked(url, types, description)
         values |= {"id": endpoint_id, "tenant_id": tenant_id, "created_at": self._clock()}
-        values["sealed"] = seal(self._vault, [Secret(new_secret())])
+        values |= {"sealed": seal(self._vault, [Secret(new_secret())]), "set_by": current().actor.id}
         others = _of(tenant_id).where(endpoints.c.id != endpoint_id).with_only_columns(func.count())
         with self._database.write() as connection:
             self._database.lock(connection, f"endpoints of {tenant_id}")
@@ -96,7 +97,7 @@ class Endpoints:
             if enabled is not None:
                 values["disabled_reason"] = None if enabled else row.disabled_reason or _BY_HAND
             if values.get("url", row.url) != row.url or (enabled and row.disabled_reason):
-                values |= asdict(Health()) | {"worked_at": None}
+                values |= asdict(Health()) | {"worked_at": None, "set_by": current().actor.id}
             if values:
                 connection.execute(endpoints.update().filter_by(id=endpoint_id).values(values))
             if values.get("url", row.url) != row.url:

@@ -11,6 +11,7 @@ endpoints = Table(
     Column("description", Text, nullable=False),
     Column("types", JSON, nullable=False),
     Column("sealed", Text, nullable=False),
+    Column("set_by", Key),  # The person or the API key that chose its URL, or last enabled it again.
     Column("overlap_until", Instant),
     Column("disabled_reason", Text),
     Column("deleted", Boolean, nullable=False, default=False),

@@ -37,6 +37,7 @@ from mailyard.http.api import (
     sms,
     starters,
     suppressions,
+    team,
     template_files,
     template_proofs,
     templates,
@@ -49,6 +50,7 @@ from mailyard.http.api import (
 )
 
 ROUTES: list[ControllerRouterHandler] = [
+    *team.ROUTES,
     # Audience
     *lists.ROUTES,
     *contacts.ROUTES,

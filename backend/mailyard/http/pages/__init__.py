@@ -27,10 +27,12 @@ from mailyard.http.pages import (
     home,
     images,
     imports,
+    joining,
     keys,
     lists,
     mailboxes,
     marketing_cap,
+    members,
     outbox,
     privacy,
     providers,
@@ -58,6 +60,7 @@ from mailyard.http.pages import (
     warm_up,
     webhooks,
     workspace_data,
+    workspaces,
 )
 from mailyard.http.site import ANY_MEMBER, Scope
 from mailyard.http.site.permissions import needing
@@ -71,6 +74,8 @@ ROUTES: list[ControllerRouterHandler] = [
     *needing(Scope.KEYS_WRITE, keys.ROUTES),
     *needing(Scope.OWNER, workspace_data.ROUTES),
     *needing(Scope.BILLING_WRITE, billing.ROUTES),
+    *needing(Scope.TEAM_WRITE, members.ROUTES),
+    *needing(ANY_MEMBER, workspaces.ROUTES),
     # Audience
     *needing(Scope.AUDIENCE_WRITE, lists.ROUTES),
     *needing(Scope.AUDIENCE_WRITE, contacts.ROUTES),
@@ -122,6 +127,7 @@ ROUTES: list[ControllerRouterHandler] = [
 
 VISITOR_ROUTES: list[ControllerRouterHandler] = [
     *sign_in.ROUTES,
+    *joining.VISITOR_ROUTES,
     *sign_up.ROUTES,
     *sign_on.ROUTES,
     *security.VISITOR_ROUTES,

@@ -2,15 +2,18 @@
 
 from mailyard.campaigns.model import Status
 from mailyard.http.pages.campaign_standing import overview_refresh_seconds, standing_of
-from mailyard.http.site import Html, PageRequest, get
+from mailyard.http.site import ANY_MEMBER, Html, PageRequest, get
+from mailyard.http.webmail.request import OWN
 from mailyard.paging import Paging
 
 _UNDER_WAY = Paging(20)
 _SHOWN = 5
 
 
-@get("/")
+@get("/", scope=ANY_MEMBER)
 def home(request: PageRequest) -> Html:
+    if not request.may("/campaigns"):
+        return request.redirect(OWN)
     yard, tenant_id = request.yard, request.tenant_id
     under_way = [
         standing_of(yard, campaign)

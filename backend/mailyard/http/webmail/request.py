@@ -7,10 +7,13 @@ from zoneinfo import ZoneInfo
 
 from mailyard.accounts.sessions import Session
 from mailyard.http.site import PageRequest
+from mailyard.http.site.request import SESSION_COOKIE
 from mailyard.http.webmail.sidebar import Sidebar
 from mailyard.mailboxes.model import Access, Mailbox
 
 HOME = "/mail"
+OWN = f"{HOME}/own"
+"""Where a member's dashboard session opens their own mailbox."""
 MAIL_COOKIE = "mailyard_mail"
 ZONE_COOKIE = "mailyard_zone"
 _COOKIE_SECONDS = 400 * 86_400  # The most that a browser allows. The session itself ends sooner.
@@ -52,6 +55,17 @@ class MailRequest(PageRequest):
     def keep_session(self, token: str) -> None:
         """The next answer carries it, in place of any that this browser had."""
         self._set_session(token, _COOKIE_SECONDS)
+
+    @cached_property
+    def dashboard(self) -> Session | None:
+        """This browser's session there, if it has one."""
+        token = self.cookies.get(SESSION_COOKIE)
+        return self.yard.sessions.find(token) if token else None
+
+    def sign_in_beside(self, session: Session, user: Mailbox) -> None:
+        """A sign-in that is open already goes on, since other tabs and pushes rely on it."""
+        if self.yard.mail_sessions.find_in_browser(self.cookies.get(MAIL_COOKIE, "")) != user:
+            self.sign_in(user, "dashboard", session)
 
     def sign_out(self) -> None:
         self._set_session("", 0)

@@ -3,7 +3,7 @@
 from litestar.params import FromPath
 
 from mailyard.http.site import Html, get, post
-from mailyard.http.site.request import local_path
+from mailyard.http.site.request import SESSION_COOKIE, local_path
 from mailyard.http.site.second_step import second_step
 from mailyard.http.webmail.request import HOME, MAIL_COOKIE, MailRequest
 
@@ -46,8 +46,12 @@ def redeem_link(request: MailRequest, token: FromPath[str]) -> Html:
 
 @post("/sign-out")
 def sign_out(request: MailRequest) -> Html:
+    """Also from the dashboard, if that would only open the mailbox again."""
+    is_member = request.dashboard is not None and request.dashboard.mailbox_id == request.access.user.id
+    if is_member:
+        request.yard.sessions.end(request.cookies[SESSION_COOKIE])
     request.sign_out()
-    return request.redirect(f"{HOME}/sign-in", "You are signed out.")
+    return request.redirect("/sign-in" if is_member else f"{HOME}/sign-in", "You are signed out.")
 
 
 def _sign_in_page(request: MailRequest) -> Html:

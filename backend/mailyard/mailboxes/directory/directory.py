@@ -9,6 +9,7 @@ from mailyard.accounts.allowance import Allowance, Measure
 from mailyard.accounts.audit.log import AuditLog
 from mailyard.accounts.factors.tables import factors
 from mailyard.accounts.passwords import hash_password
+from mailyard.accounts.tables import invitations, memberships
 from mailyard.clock import Clock
 from mailyard.delivery.chores import IN_FLIGHT, forget_batches
 from mailyard.errors import Conflict, Invalid, NotFound
@@ -174,6 +175,9 @@ class Directory:
             forget_batches(connection, tenant_id, connection.scalars(sent).all(), self._clock() + IN_FLIGHT)
             connection.execute(mailboxes.delete().filter_by(id=mailbox_id))
             connection.execute(factors.delete().filter_by(holder_id=mailbox_id))
+            for table in (memberships, invitations):
+                theirs = table.update().filter_by(tenant_id=tenant_id, mailbox_id=mailbox_id)
+                connection.execute(theirs.values(mailbox_id=None))
             self._jobs.add(connection, ERASE_JOB, mailbox_id, tenant_id)
         self._jobs.wake(mailbox_id)
 

@@ -1,0 +1,1 @@
+"""The people of a workspace: members, invitations, and the mailboxes that are theirs."""
