@@ -17,7 +17,7 @@ from mailyard.providers.model import Channel
 from mailyard.stores.ledger.deliveries import Decision, State
 from mailyard.stores.ledger.erased import is_alias
 from mailyard.stores.mailboxes.records import Role
-from mailyard_workers import channels
+from mailyard_workers import notices
 from tests.support import outbox
 from tests.support.feedback import DEAD, answer, learn
 from tests.support.mailboxes import deliver, raw_message
@@ -246,7 +246,7 @@ def test_notifications_on_their_way_are_stopped_and_others_still_get_theirs(yard
     route(yard)
     stop = threading.Event()
     with ThreadPoolExecutor(1) as thread:
-        thread.submit(channels.run, yard, stop, [Channel.EMAIL])
+        thread.submit(notices.run, yard, stop, [Channel.EMAIL])
         try:
             eventually(lambda: notices_of(yard, shared)["email"].stage.final)
         finally:

@@ -49,7 +49,10 @@ class Policies:
 
     def applied_at(self, tenant_id: str) -> datetime | None:
         with self._database.read() as connection:
-            return connection.scalar(select(policies.c.applied_at).filter_by(tenant_id=tenant_id))
+            at: datetime | None = connection.scalar(
+                select(policies.c.applied_at).filter_by(tenant_id=tenant_id)
+            )
+        return at
 
     def put(self, tenant_id: str, policy: Policy) -> None:
         """Upkeep applies it within a minute or so."""
