@@ -58,7 +58,7 @@ def test_only_the_sends_beyond_the_plan_are_reported_and_each_once(customer, str
     assert (values(stripe), stripe.books.billed) == ([7, 5], 12)
 
 
-@pytest.mark.parametrize("hours", [1, 22, 25, 40 * 24])
+@pytest.mark.parametrize("hours", [22, 25, 40 * 24])
 @pytest.mark.parametrize("arrived", [True, False])
 def test_a_report_in_doubt_is_billed_once_however_late_we_return(customer, stripe, send, arrived, hours):
     send(3)

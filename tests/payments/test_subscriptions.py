@@ -220,12 +220,12 @@ def test_a_customer_that_was_deleted_at_stripe_is_made_again(customer, stripe):
     assert (customer.plan, len(stripe.books.customers)) == ("pro", 2)
 
 
-def test_closing_an_account_ends_its_subscription_and_later_events_are_ignored(customer, stripe, yard):
+def test_deleting_a_workspace_ends_its_subscription_and_later_events_are_ignored(customer, stripe, yard):
     customer.subscribe()
     stripe.lose_answer(customer.subscription["id"])
-    with pytest.raises(Unavailable):
-        yard.payments.close_account(customer.id)
-    yard.payments.close_account(customer.id)
-    yard.payments.close_account(customer.id)
+    yard.tenancy.deletion.begin(customer.id, "Acme")
+    for _ in range(3):
+        customer.work()
+    waiting = customer.jobs()
     stripe.deliver(customer.hooks)
-    assert (customer.subscription["status"], customer.jobs()) == ("canceled", [])
+    assert (customer.subscription["status"], customer.account, customer.jobs()) == ("canceled", None, waiting)

@@ -214,7 +214,7 @@ class Payments:
     def _refuse_refund_of_sends(self, account: Account, plan: Plan) -> None:
         """Or a large plan could be used up in a day, and the rest of its month be credited."""
         now_on = self._usage.plans.find(account.plan)
-        had, would_have = now_on and now_on.limits.sends, plan.limits.sends
+        had, would_have = now_on.limits.sends if now_on else None, plan.limits.sends
         sent = self._usage.meter.month(account.tenant_id, month_of(self._clock())).sends
         if would_have is not None and would_have < sent and (had is None or would_have < had):
             raise Conflict(
