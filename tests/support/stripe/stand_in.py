@@ -131,6 +131,6 @@ def _price(name):
 
 
 def _html(title, button, back):
-    page = f'<title>{title}</title><h1>{title}</h1><form method="post" action="?"><button>{button}</button></form>'
-    head = '<!doctype html><link rel="icon" href="data:,">'
+    page = f'<h1>{title}</h1><form method="post" action="?"><button>{button}</button></form>'
+    head = f'<!doctype html><title>{title}</title><link rel="icon" href="data:,">'
     return Answer(200, f'{head}{page}<a href="{back}">Back</a>', {"Content-Type": "text/html"})
