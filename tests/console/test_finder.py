@@ -36,7 +36,7 @@ def test_a_campaigns_message_is_found_by_what_it_carried(yard, sending, tenant_i
     sending.send_all()
     [captured] = yard.outbox.page(tenant_id, Paging(), GRACE).items
     message = email.message_from_bytes(yard.outbox.get(tenant_id, captured.id)[1])
-    token = message["X-Mailyard-Trail"].strip()
+    token = message["Message-ID"].strip("<> \r\n").partition("@")[0]
 
     for text in (f"Message-ID: {message['Message-ID'].strip()}", token, f"<B-{token.upper()}@example.com>"):
         assert found(yard, text) == [("campaign", GRACE)]

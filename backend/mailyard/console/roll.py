@@ -10,6 +10,7 @@ from sqlalchemy import ColumnElement, Select, func, or_, select
 from mailyard.accounts.allowance import Measure
 from mailyard.accounts.tables import memberships, tenants, users
 from mailyard.accounts.tenants import Tenant
+from mailyard.audience.tables import contacts
 from mailyard.clock import Clock
 from mailyard.deliverability.insight.rates import Figures
 from mailyard.deliverability.insight.rollups import slot_of
@@ -129,13 +130,13 @@ class Roll:
             going = set(
                 connection.scalars(select(deletions.c.tenant_id).where(deletions.c.tenant_id.in_(ids)))
             )
-            contacts = count_rows(connection, Measure.CONTACTS, ids)
+            people = count_rows(connection, contacts, ids)
         repute = {row[0]: (Figures().plus(row[2:]), bool(row[1])) for row in rows}
         months = self.usage.meter.month_of_each(ids, month_of(self.clock()))
         standings, profiles = self.usage.standings.many(ids), []
         for one in some:
             standing = standings[one.id]
-            used = {Measure.SENDS: months[one.id].sends, Measure.CONTACTS: contacts[one.id]}
+            used = {Measure.SENDS: months[one.id].sends, Measure.CONTACTS: people[one.id]}
             gauges = {measure: Gauge(count, standing.limits.of(measure)) for measure, count in used.items()}
             profiles.append(
                 Profile(one, standing, gauges, one.id in going, *repute.get(one.id, (Figures(), False)))
