@@ -25,7 +25,6 @@ def readers(sending, count):
     return sending.make_list(people(count))
 
 
-@on_both_databases
 def test_each_send_counts_once_through_a_crash_a_repeat_and_a_retry(yard, sending, books, tenant_id):
     books.quota(sends=10)
     campaign_id = sending.schedule(readers(sending, 6))

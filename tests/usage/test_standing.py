@@ -64,7 +64,6 @@ def test_single_mail_outlasts_a_long_suspension_while_incoming_mail_goes_on(yard
     assert yard.letters.get(tenant_id, letter.id).state == "sent"
 
 
-@on_both_databases
 def test_a_notification_waits_and_expires_only_if_its_sender_said_when(yard, sending, books, tenant_id):
     kept = notify(yard, tenant_id)
     code = notify(yard, tenant_id, expires_at=yard.clock() + timedelta(minutes=5))

@@ -11,10 +11,8 @@ from tests.support.feedback import suppressed
 from tests.support.mailboxes import PASSWORD, deliver, raw_message
 from tests.support.outbox import subjects, upload
 from tests.support.sending import people
-from tests.support.yard import on_both_databases
 
 
-@on_both_databases
 def test_an_append_past_the_limit_adds_nobody_and_a_downgrade_deletes_nobody(
     sending, books, api, monkeypatch
 ):

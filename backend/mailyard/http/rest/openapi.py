@@ -28,7 +28,7 @@ _PROBLEMS = {
     "400": "The request is malformed.",
     "401": "The key or token is missing, unknown, expired or revoked.",
     "402": "The workspace's plan or quota has no room for it.",
-    "403": "The key lacks the scope, or the token came from an app password.",
+    "403": "The key lacks the scope, the token came from an app password, or the workspace may not send.",
     "404": "There is no such thing in this workspace or mailbox.",
     "409": "The request does not fit the present state, or its idempotency key is in use.",
     "410": "The changes since then are not kept. List the mailbox again.",
@@ -104,7 +104,7 @@ def _describe(operation: dict[str, Any], method: str, path: str, handler: HTTPRo
     possible = {
         "401": credential,
         "402": credential and method in ("post", "put"),
-        "403": scope or path.startswith("/v1/app-passwords"),
+        "403": scope or path.startswith("/v1/app-passwords") or (path, method) == ("/v1/messages", "post"),
         "404": credential,
         "409": credential and method != "get",
         "410": path == "/v1/sync",
