@@ -62,3 +62,8 @@ def test_a_link_dies_after_an_hour_or_with_a_change_of_password(yard, dashboard,
     assert (client.get(old).status_code, client.get(path).status_code) == (410, 200)
     dashboard.post("/account/password", data={"current_password": PASSWORD, **NEW})
     assert client.post(path, data=NEW).status_code == 410
+
+
+def test_without_a_provider_there_is_no_sign_on(tenant_id, visitor):
+    assert "/sign-on" not in visitor.get("/sign-in").text
+    assert [visitor.get(one).status_code for one in ("/sign-on", "/sign-on/callback")] == [404, 404]

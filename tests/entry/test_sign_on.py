@@ -111,9 +111,17 @@ def test_the_second_factor_is_still_asked_for(yard, set_out):
     assert signed_in_as(client) is None
 
 
-def test_closed_sign_up_stays_closed_except_to_the_invited(yard, tenant_id, sign_on, clock):
+def test_closed_sign_up_stays_closed_except_to_the_invited(yard, tenant_id, dashboard, sign_on):
     assert "has no account here" in text_of(sign_on(email=ADA)[1])
     assert ADA not in people(yard)
+
+    dashboard.post("/members/invitations", data={"email": ADA, "role": "editor"})
+    link = system_mail(yard, ADA)[0].path
+    assert signed_in_as(sign_on(email=ADA, email_verified=False, back=link)[0]) is None
+    client, page = sign_on(email=ADA, back=link)
+    client.post(page.url.path)
+    [seat] = yard.team.workspaces.of(people(yard)[ADA].id)
+    assert (seat.tenant_id, seat.role, people(yard)[ADA].password_hash) == (tenant_id, "editor", None)
 
 
 @with_settings(sign_up="open")

@@ -193,7 +193,7 @@ class Domains:
         """The tenant that has proved this normalised name."""
         proved = select(domains.c.tenant_id).where(domains.c.name == name, domains.c.verified_at.is_not(None))
         with self._database.read() as connection:
-            return connection.scalar(proved)
+            return connection.execute(proved).scalar()
 
     def signing_key(self, tenant_id: str, name: str) -> SigningKey | None:
         """The key of the tenant's claim to exactly this normalised name, proved or not."""

@@ -41,7 +41,7 @@ class Addresses:
         email = checked_email(email)
         if email == session.email:
             raise Invalid("This is your address already.", field="email")
-        self._users.require_password(session, password, client)
+        self._users.confirm(session, password, client)
         self._limits.change(session.user_id)
         self._limits.mail(Purpose.ADDRESS, email, client)
         with self._database.write() as connection:

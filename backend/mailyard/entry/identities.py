@@ -19,12 +19,13 @@ class Identities:
         self._clock = clock
 
     def user_of(self, connection: Connection, subject: str) -> str | None:
-        return connection.scalar(select(identities.c.user_id).filter_by(issuer=self._issuer, subject=subject))
+        query = select(identities.c.user_id).filter_by(issuer=self._issuer, subject=subject)
+        return connection.execute(query).scalar()
 
     def connected_at(self, user_id: str) -> datetime | None:
         query = select(identities.c.created_at).filter_by(issuer=self._issuer, user_id=user_id)
         with self._database.read() as connection:
-            return connection.scalar(query)
+            return connection.execute(query).scalar()
 
     def connect(self, connection: Connection, subject: str, user_id: str) -> None:
         """An account has one. A second is likely a newcomer who was given a leaver's address."""

@@ -70,7 +70,7 @@ class Proofs:
         query = select(proofs.c.email).filter_by(purpose=purpose.value, user_id=user_id)
         with self._database.read() as connection:
             query = query.filter_by(credentials_digest=_credentials(connection, user_id, locking=False))
-            return connection.scalar(query.where(proofs.c.expires_at > self._clock()))
+            return connection.execute(query.where(proofs.c.expires_at > self._clock())).scalar()
 
     def sweep(self) -> None:
         with self._database.write() as connection:
@@ -85,7 +85,7 @@ class Proofs:
 
 
 def user_with(connection: Connection, email: str) -> str | None:
-    return connection.scalar(select(users.c.id).filter_by(email=email))
+    return connection.execute(select(users.c.id).filter_by(email=email)).scalar()
 
 
 def _credentials(connection: Connection, user_id: str | None, *, locking: bool) -> str | None:

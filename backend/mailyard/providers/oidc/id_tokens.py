@@ -3,6 +3,7 @@
 from datetime import datetime
 from typing import Any, cast
 
+from authlib.oauth2.claims import ClaimsOption
 from authlib.oidc.core import CodeIDToken
 from joserfc import jwt
 from joserfc.errors import JoseError
@@ -28,7 +29,7 @@ def signed(id_token: str, keys: dict[str, Any]) -> jwt.Token:
 def checked_claims(
     token: jwt.Token, registration: Registration, nonce: str, access_token: str, now: datetime
 ) -> dict[str, Any]:
-    options = {"iss": {"essential": True, "value": registration.issuer}}
+    options = {"iss": ClaimsOption(essential=True, value=registration.issuer)}
     expected = {"client_id": registration.client_id, "nonce": nonce, "access_token": access_token}
     try:
         CodeIDToken(token.claims, token.header, options, expected).validate(
