@@ -69,6 +69,12 @@ class TestWithARelay:
         with yard.stores.database.read() as connection:
             assert connection.execute(system_letters.select()).one().sealed_note is None
 
+    def test_it_goes_while_the_workspace_that_holds_its_domain_is_suspended(self, yard, sending, sink):
+        yard.usage.standings.suspend(sending.tenant_id, "Spam")
+        send(yard)
+        sending.send_all()
+        assert sink.recipients == [ADA]
+
     def test_it_waits_until_the_senders_domain_is_proved(self, yard, tenant_id, sink, clock):
         yard.domains.add(tenant_id, "example.com")
         send(yard)
