@@ -73,7 +73,7 @@ class TestWithARelay:
         yard.usage.standings.suspend(sending.tenant_id, "Spam")
         send(yard)
         sending.send_all()
-        assert sink.recipients == [ADA]
+        assert sorted(sink.recipients) == [ADA, "owner@example.com"]  # Its owner is told, too.
 
     def test_it_waits_until_the_senders_domain_is_proved(self, yard, tenant_id, sink, clock):
         yard.domains.add(tenant_id, "example.com")
