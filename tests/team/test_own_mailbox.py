@@ -1,0 +1,42 @@
+from mailyard.mailboxes.directory.directory import Changes
+from tests.support.mailboxes import PASSWORD
+
+
+def test_a_mailbox_only_member_lands_in_webmail_and_others_can_go_back(join, ada, bob):
+    page = join("mailbox", ada).get("/")
+    assert page.url.path == f"/mail/{ada.id}/folders/inbox"
+    assert ("Dashboard" in page.text, 'href="/account"' in page.text) == (False, True)
+    editor = join("editor", bob)
+    assert 'href="/mail/own"' in editor.get("/").text
+    assert "Dashboard" in editor.get("/mail/own").text
+    assert editor.get(f"/mail/{ada.id}/folders/inbox").status_code == 404
+
+
+def test_signing_out_of_either_signs_out_of_both(join, ada, bob):
+    first, second = join("editor", ada), join("analyst", bob)
+    first.get("/mail")
+    first.get("/")
+    first.post("/sign-out")
+    assert first.get("/mail").url.path == "/mail/sign-in"
+    second.get("/mail")
+    second.post("/mail/sign-out")
+    assert second.get("/").url.path == "/sign-in"
+
+
+def test_giving_a_mailbox_keeps_its_password_and_taking_it_back_does_not(yard, api, join, ada):
+    member = join("editor")
+    api.patch(f"/v1/members/{member.id}", json={"mailbox_id": ada.id})
+    assert api.patch(f"/v1/members/{member.id}", json={"role": "analyst"}).json()["mailbox_id"] == ada.id
+    grant = {"grant_type": "password", "username": ada.address, "password": PASSWORD}
+    assert api.post("/v1/auth/token", data=grant).status_code == 200
+    api.patch(f"/v1/members/{member.id}", json={"mailbox_id": None})
+    assert api.post("/v1/auth/token", data=grant).status_code == 400
+
+
+def test_a_disabled_or_deleted_mailbox_says_whom_to_ask(yard, tenant_id, join, ada):
+    member = join("mailbox", ada)
+    yard.directory.change(tenant_id, ada.id, Changes(disabled=True))
+    assert "ada@example.com is disabled" in member.get("/mail").text
+    yard.directory.delete(tenant_id, ada.id)
+    page = member.get("/").text
+    assert ("You have no mailbox here" in page, "Ask owner@example.com" in page) == (True, True)
