@@ -95,3 +95,9 @@ def test_a_lower_role_holds_at_once_and_narrows_what_was_set_up(yard, tenant_id,
     assert keys["Shop"].scopes == ["audience:read", "audience:write", "domains:read"]
     assert [name for name, key in keys.items() if key.revoked_at] == ["Hosting"]
     assert api.get("/v1/invitations").json()["data"] == []
+
+
+def test_an_analyst_is_shown_a_template_in_place_of_its_editor(api, join):
+    template = api.post("/v1/templates", json={"name": "News", "subject": "Hi", "html": "<p>Hi</p>"}).json()
+    page = join("analyst").get(f"/templates/{template['id']}")
+    assert (page.status_code, page.url.path) == (200, f"/templates/{template['id']}/versions/1")

@@ -5,6 +5,7 @@ from datetime import datetime
 
 from sqlalchemy import Connection, func, select
 
+from mailyard.accounts.audit.log import AuditLog
 from mailyard.accounts.names import checked_email, checked_name
 from mailyard.accounts.passwords import hash_password
 from mailyard.accounts.roles import Role
@@ -99,3 +100,4 @@ class Tenants:
         name = checked_name(name)
         with self._database.write() as connection:
             connection.execute(tenants.update().where(tenants.c.id == tenant_id).values(name=name))
+            AuditLog(self._database, self._clock).record(connection, tenant_id, "workspace.renamed", name)

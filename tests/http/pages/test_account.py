@@ -8,7 +8,7 @@ def test_a_password_is_set_freely_once_and_then_needs_the_current_one(dashboard)
 
 
 def test_someone_with_two_workspaces_can_switch_and_an_old_form_then_does_nothing(dashboard, yard):
-    assert "Switch workspace" not in dashboard.get("/keys").text
+    assert dashboard.get("/keys").text.count("/account/switch") == 1
     second = yard.tenants.create("Second <b>", "owner@example.com")
     yard.api_keys.issue(second.id, "Only in the second")
     assert "Second &lt;b&gt;" in dashboard.get("/keys").text

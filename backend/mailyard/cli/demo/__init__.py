@@ -12,6 +12,7 @@ from mailyard.cli.demo import (
     sequences,
     sign_up,
     smart_sending,
+    team,
 )
 from mailyard.settings import CAPTURE, EMBEDDED, Settings
 from mailyard.yard import Yard
@@ -43,6 +44,7 @@ def prepare_demo(yard: Yard) -> list[str]:
         segments.fill(yard, tenant_id)
         sequences.fill(yard, tenant_id)
         mailboxes.fill(yard, tenant_id)
+        team.fill(yard, tenant_id)
         notifications.fill(yard, tenant_id)
         deliverability.fill(yard, tenant_id)
         yard.gallery.start(tenant_id, "newsletter", "Monthly letter")  # Last, so that it heads the list.

@@ -5,7 +5,7 @@ from litestar.params import FromPath
 from mailyard.http.pages.template_drafts import NEW_LANGUAGE, desk_of, settle
 from mailyard.http.pages.template_editor import editor_page
 from mailyard.http.pages.template_form import based_on, typed_variant, values_of
-from mailyard.http.site import Html, PageRequest, get, post
+from mailyard.http.site import Html, PageRequest, Scope, get, post
 from mailyard.providers.model import Channel
 from mailyard.templates.autosave.copies import NEW
 from mailyard.templates.drafts import Variant
@@ -13,7 +13,7 @@ from mailyard.templates.drafts import Variant
 _VARIANT = "/templates/{template_id:str}/variants/{key:str}"
 
 
-@get(_VARIANT)
+@get(_VARIANT, scope=Scope.TEMPLATES_WRITE)
 def edit_variant(request: PageRequest, template_id: FromPath[str], key: FromPath[str]) -> Html:
     return _editor(request, template_id, key)
 

@@ -43,6 +43,9 @@ def create_template(request: PageRequest) -> Html:
 
 @get("/templates/{template_id:str}")
 def edit_template(request: PageRequest, template_id: FromPath[str]) -> Html:
+    if not request.may(request.scope["path"], "POST"):
+        latest = request.yard.templates.get(request.tenant_id, template_id).version
+        return request.redirect(f"/templates/{template_id}/versions/{latest}")
     return _editor(request, template_id)
 
 
