@@ -68,7 +68,9 @@ class SesSetUp:
         to = NamedAddress(BOUNCE_SIMULATOR.replace("@", f"+{letter_id[-12:]}@"))
         self._providers.routes.pin(letter_id, account)
         words = {"subject": "A test bounce", "html": f"<p>{_TEXT}</p>", "text": _TEXT}
-        self._letters.send(account.tenant_id, sender=sender, to=to, letter_id=letter_id, **words)
+        self._letters.send(
+            account.tenant_id, sender=sender, to=to, letter_id=letter_id, metered=False, **words
+        )
         with self._database.write() as connection:
             row = {"account_id": account.id, "letter_id": letter_id}
             connection.execute(self._database.upsert(bounce_tests), row)

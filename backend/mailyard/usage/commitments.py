@@ -17,9 +17,10 @@ from mailyard.notifications.routing.tables import agenda
 from mailyard.notifications.tables import notices
 from mailyard.providers.model import Channel
 from mailyard.stores.database import Database
+from mailyard.stores.schema import Key
 from mailyard.usage.tables import reservations, usage_months
 
-_TENANT = bindparam("tenant")
+_TENANT = bindparam("tenant", type_=Key)
 
 
 @dataclass(frozen=True, slots=True)

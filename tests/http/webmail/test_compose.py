@@ -8,6 +8,7 @@ import pytest
 from mailyard.mailboxes.model import MAX_ATTACHMENT_BYTES
 from mailyard.mailboxes.sending.model import TOPIC, Composition
 from mailyard.stores.mailboxes.records import Role
+from mailyard.usage.plans import Limits
 from tests.support.mailboxes import deliver, drain, in_folder, ingest, own, raw_message
 from tests.support.web import text_of
 from tests.support.webmail import HTMX
@@ -159,6 +160,14 @@ def test_a_refusal_names_its_field(composer, field, value, cause):
     answer = composer.post("send", composer.written(**{field: value}))
     assert (answer.status_code, answer.headers["Mailyard-Field"]) == (422, field)
     assert cause in answer.text
+
+
+def test_a_limit_refuses_with_its_reason_and_the_draft_stays(composer, yard, ada):
+    yard.usage.standings.set_quotas(ada.tenant_id, Limits(sends=0))
+    composer.post("save", fields := composer.written(to=["grace@example.net"]))
+    answer = composer.post("send", fields)
+    assert (answer.status_code, answer.text[:24]) == (402, "The quota allows 0 sends")
+    assert yard.sending.drafts.find(ada, fields["draft_id"])
 
 
 def test_a_reply_is_saved_even_if_its_original_has_just_been_deleted(composer, yard, ada):
