@@ -73,11 +73,12 @@ def test_the_page_and_its_export_follow_the_filters_in_the_readers_zone(dashboar
     clock.advance(hours=14, minutes=30)
     yard.api_keys.issue(tenant_id, "<b>Shop</b>")
     assert "API key created Scopes: * <b>Shop</b> System" in text_of(dashboard.get("/audit-log"))
+    assert "Sign-in succeeded Dashboard, by link" in text_of(dashboard.get("/audit-log?action=sign_in"))
     assert "No match" in dashboard.get("/audit-log?from=2027-01-05").text
     dashboard.cookies["mailyard_zone"] = "Europe/Berlin"
     page = dashboard.get("/audit-log?from=2027-01-05&to=2027-01-05")
     assert "Shop" in page.text
-    assert "Way: link" not in text_of(page)
+    assert "by link" not in text_of(page)
     assert 'href="/audit-log/export?from=2027-01-05&amp;to=2027-01-05"' in page.text
     assert len(dashboard.get("/audit-log/export?actor=person").text.splitlines()) == 2
     assert dashboard.get("/audit-log?to=9999-12-31").status_code == 422

@@ -47,6 +47,7 @@ def test_turning_it_on_and_off_takes_the_password_and_a_code(dashboard, yard, cl
 def test_without_a_password_only_a_recent_sign_in_can_turn_it_on(dashboard, clock):
     app = Authenticator(clock)
     clock.advance(hours=1)
+    assert "sign out and in again" in dashboard.get(f"{PATH}/two-step").text
     refused = dashboard.post(f"{PATH}/two-step", data={"secret": app.secret, "code": app.code()})
     assert refused.status_code == 422
     assert "sign out and in again" in refused.text

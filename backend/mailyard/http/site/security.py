@@ -49,7 +49,11 @@ def security_routes(path: str, subject_of: Callable[[Any], Subject]) -> list[Con
 
     @get(f"{path}/two-step")
     def two_step_form(request: PageRequest) -> Html:
-        return _set_up_page(request, subject_of(request))
+        subject = subject_of(request)
+        if not subject.asks_password:
+            with request.on_refusal(_page, subject):  # Now, and not after they have scanned a key.
+                subject.confirm("")
+        return _set_up_page(request, subject)
 
     @post(f"{path}/two-step")
     def turn_on_two_step(request: PageRequest) -> Html:
