@@ -1,5 +1,7 @@
 import csv
 import io
+import re
+from html import unescape
 
 from mailyard.accounts.audit.actors import ActorKind
 from tests.support.factors import logged
@@ -79,6 +81,9 @@ def test_the_page_and_its_export_follow_the_filters_in_the_readers_zone(dashboar
     page = dashboard.get("/audit-log?from=2027-01-05&to=2027-01-05")
     assert "Shop" in page.text
     assert "by link" not in text_of(page)
-    assert 'href="/audit-log/export?from=2027-01-05&amp;to=2027-01-05"' in page.text
-    assert len(dashboard.get("/audit-log/export?actor=person").text.splitlines()) == 2
+    export = unescape(re.search(r'href="(/audit-log/export[^"]*)"', page.text)[1])
+    assert [row[1] for row in csv.reader(io.StringIO(dashboard.get(export).text))] == [
+        "action",
+        "api_key.created",
+    ]
     assert dashboard.get("/audit-log?to=9999-12-31").status_code == 422

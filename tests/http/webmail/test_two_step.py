@@ -10,6 +10,7 @@ from tests.support.factors import Authenticator, guard, logged
 from tests.support.mail_api import frame, grant
 from tests.support.mailboxes import PASSWORD
 from tests.support.web import text_of
+from tests.support.yard import on_both_databases
 
 
 def is_in(client):
@@ -71,6 +72,20 @@ def test_a_members_session_opens_their_mailbox_with_no_second_code_and_ends_with
     assert sessions.find_in_browser(opened) == ada
     yard.sessions.end(token)
     assert sessions.find_in_browser(opened) is None
+
+
+@on_both_databases
+def test_revoking_a_members_webmail_ends_the_dashboard_session_that_would_reopen_it(yard, ada, member):
+    sessions, dashboards = yard.mail_sessions, [yard.sessions.open(member.id, way="link") for _ in range(3)]
+    own, lost, _ = (
+        sessions.sign_in_of(sessions.open_in_browser(ada, "dashboard", yard.sessions.find(one)))
+        for one in dashboards
+    )
+    sessions.listed.revoke(ada, lost)
+    assert [bool(yard.sessions.find(one)) for one in dashboards] == [True, False, True]
+    sessions.listed.revoke_others(ada, own)
+    assert [bool(yard.sessions.find(one)) for one in dashboards] == [True, False, False]
+    assert [one.id for one in sessions.listed.all(ada, own)] == [own]
 
 
 def test_it_is_turned_on_in_webmail_outlives_a_new_password_and_is_reset_by_the_workspace(

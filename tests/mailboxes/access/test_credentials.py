@@ -86,7 +86,9 @@ def test_a_workspace_that_another_region_serves_is_put_off(yard, ada):
         raise Unavailable("Elsewhere.")
 
     held = yard.credentials.sign_in(ada.address, PASSWORD, HERE)
-    standby = Credentials(yard.stores.database, yard.directory, yard.app_passwords, yard.limits, elsewhere)
+    standby = Credentials(
+        yard.stores.database, yard.directory, yard.app_passwords, yard.limits, elsewhere, yard.clock
+    )
     assert standby.lapsed([held]) == {held: Lapse.ELSEWHERE}
     with pytest.raises(Unavailable):
         standby.sign_in(ada.address, PASSWORD, HERE)

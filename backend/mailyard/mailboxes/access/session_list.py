@@ -1,10 +1,10 @@
 """A mailbox's browser sessions and API tokens, to look at and to end."""
 
-from sqlalchemy import Connection, select
+from sqlalchemy import ColumnElement, Connection, select
 
 from mailyard.accounts.audit.log import AuditLog
 from mailyard.accounts.devices import SignIn, device_of, latest_first
-from mailyard.accounts.tables import memberships
+from mailyard.accounts.tables import memberships, sessions
 from mailyard.clock import Clock
 from mailyard.errors import NotFound
 from mailyard.mailboxes.access.tables import app_passwords, tokens
@@ -46,10 +46,10 @@ class MailSessionList:
         )
 
     def revoke(self, user: Mailbox, sign_in_id: str) -> None:
-        theirs = tokens.delete().filter_by(mailbox_id=user.id, sign_in_id=sign_in_id)
+        theirs = (tokens.c.mailbox_id == user.id) & (tokens.c.sign_in_id == sign_in_id)
         with self._database.write() as connection:
             lock_sign_in(self._database, connection, sign_in_id)
-            if not (devices := connection.scalars(theirs.returning(tokens.c.user_agent)).all()):
+            if not (devices := _end(connection, theirs)):
                 raise NotFound("session")
             self._record(connection, user, device=device_of(devices[-1]))
 
@@ -60,12 +60,24 @@ class MailSessionList:
             ids = sorted(connection.scalars(select(tokens.c.sign_in_id).distinct().where(others)))
             for sign_in_id in ids:
                 lock_sign_in(self._database, connection, sign_in_id)
-            if connection.execute(tokens.delete().where(others)).rowcount:
+            if _end(connection, others):
                 self._record(connection, user, count=len(ids))
 
     def _record(self, connection: Connection, user: Mailbox, **details: object) -> None:
         action = "session.revoked"
         self._audit.record(connection, user.tenant_id, action, user.address, target_id=user.id, **details)
+
+
+def _end(connection: Connection, which: ColumnElement[bool]) -> list[str | None]:
+    """With the dashboard sessions that opened them, which would open the mailbox again. Gives the devices."""
+    ended = connection.execute(tokens.delete().where(which).returning(tokens)).all()
+    if openers := {row.session_digest for row in ended if row.session_digest}:
+        still_open = (tokens.c.mailbox_id == ended[0].mailbox_id) & (
+            tokens.c.session_digest == sessions.c.digest
+        )
+        unused = ~select(tokens.c.digest).where(still_open).exists()
+        connection.execute(sessions.delete().where(sessions.c.digest.in_(openers), unused))
+    return [row.user_agent for row in ended]
 
 
 def end_mail_sessions(connection: Connection, holder_id: str, keep: str) -> None:
