@@ -1,4 +1,6 @@
+from mailyard.mailboxes.access.guards import holder_of
 from mailyard.mailboxes.directory.directory import Changes
+from tests.support.factors import guard
 from tests.support.mailboxes import PASSWORD
 
 
@@ -40,3 +42,9 @@ def test_a_disabled_or_deleted_mailbox_says_whom_to_ask(yard, tenant_id, join, a
     yard.directory.delete(tenant_id, ada.id)
     page = member.get("/").text
     assert ("You have no mailbox here" in page, "Ask owner@example.com" in page) == (True, True)
+
+
+def test_a_mailbox_with_its_own_second_factor_still_asks_for_the_code(yard, join, ada):
+    member = join("mailbox", ada)
+    guard(yard, holder_of(ada))
+    assert member.get("/").url.path == "/mail/sign-in/code"
