@@ -25,6 +25,8 @@ from mailyard.stores.ledger.deliveries import Deliveries
 SILENCE = timedelta(seconds=30)
 """Work that has shown no sign of life for this long is published again. A copy does no harm."""
 _SAMPLES_PER_DOUBLING = 40
+_SMOOTH_CHUNKS = 20
+"""With more, a chart that rises a chunk at a time is smooth enough."""
 _SHORTEST_GAP = timedelta(seconds=0.9)
 _NOT_DUE = (chunks.c.stage == Stage.WAITING.value) & (chunks.c.since > bindparam("now"))
 _SMALL = (runs.c.chunk_count == 1) & runs.c.fanned_out & ~runs.c.cancelled
@@ -133,7 +135,7 @@ class Reconciler:
         # The gaps widen as a run goes on, so a run of days has a few hundred samples.
         gap = max(_SHORTEST_GAP, (now - run.fired_at) / _SAMPLES_PER_DOUBLING)
         if finished or last is None or now - last.at >= gap:
-            counts = self._runs.counts(run.id)
+            counts = self._runs.counts(run.id, exact=run.chunk_count <= _SMOOTH_CHUNKS)
             sample = {"run_id": run.id, "at": now, "sent": counts.sent, "not_sent": counts.not_sent}
             with self._database.write() as connection:
                 connection.execute(self._database.insert(samples).values(sample).on_conflict_do_nothing())

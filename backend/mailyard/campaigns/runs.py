@@ -88,14 +88,12 @@ class Runs:
             rows = connection.execute(query.limit(paging.limit + 1)).all()
         return paging.page([self._run(row) for row in rows], lambda run: run.id)
 
-    def counts(self, run_id: str) -> Counts:
-        """The chunks' counters, but the ledger itself for the few that are being sent."""
+    def counts(self, run_id: str, *, exact: bool = True) -> Counts:
+        """The chunks' counters. If `exact`, the ledger itself is read for the few that are being sent."""
         of_run = chunks.c.run_id == run_id
+        released = select(*CHUNK_COLUMNS).where(of_run, chunks.c.stage == Stage.RELEASED.value)
         with self._database.read() as connection:
-            rows = connection.execute(
-                select(*CHUNK_COLUMNS).where(of_run, chunks.c.stage == Stage.RELEASED.value)
-            )
-            live = [Chunk(*row) for row in rows]
+            live = [Chunk(*row) for row in connection.execute(released)] if exact else []
             stored = connection.execute(
                 _SUMS.where(of_run, chunks.c.number.not_in([chunk.number for chunk in live]))
             ).one()

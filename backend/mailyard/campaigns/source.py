@@ -33,7 +33,8 @@ from mailyard.templates.rendering import RenderError
 _TRUST_STATUS_FOR = timedelta(seconds=0.1)
 """So a pause takes effect within this time, and not every round has to ask."""
 _TRUST_CONTACTS_FOR = timedelta(seconds=1)
-"""A chunk's contacts are read together. In one that takes longer, each is read again at its turn."""
+"""A chunk's contacts are read together. In one that takes longer, each is read again near its turn."""
+_READ_AHEAD = 100
 _GONE = Decision(State.CANCELLED, "The contact was deleted, or is no longer in the audience.")
 _LEFT = Decision(State.CANCELLED, "They left the sequence before it was sent.")
 
@@ -129,6 +130,7 @@ class ChunkBatch:
         self._positions = positions
         self._contacts: dict[str, dict[str, Any]] = {}
         self._written: dict[str, dict[str, Any]] = {}
+        self._trusted_until: dict[str, datetime] = {}
         self._opened_at = source.clock()
         self._pace_read_at: datetime | None = None
 
@@ -140,10 +142,16 @@ class ChunkBatch:
             if not may_send or (rate and self.allowance is None):  # The window must pace it from now on.
                 return Hold("", now)
             self._pace_read_at = now
-        if now - self._opened_at < _TRUST_CONTACTS_FOR:
-            addresses = [address for address in addresses if address not in self._contacts]
-        if not addresses:
+        stale = [one for one in addresses if self._trusted_until.get(one, now) <= now]
+        if not stale:
             return {}
+        after = self.addresses.index(stale[-1]) + 1
+        verdict = self._read({*stale, *self.addresses[after : after + _READ_AHEAD]}, now)
+        return {address: verdict[address] for address in stale if address in verdict}
+
+    def _read(self, addresses: Collection[str], now: datetime) -> dict[str, Decision]:
+        """Keep the contacts of those who are still to get it, and say why the others are not."""
+        source = self._source
         found = source.members.recipients(self.tenant_id, self._content.audience, addresses)
         verdict = {address: _GONE for address in addresses if address not in found}
         if sequence_id := self._content.sequence_id:
@@ -154,6 +162,7 @@ class ChunkBatch:
                 for address, data in due.items()
             }
         self._contacts |= found
+        self._trusted_until |= dict.fromkeys(verdict, now) | dict.fromkeys(found, now + _TRUST_CONTACTS_FOR)
         return verdict
 
     def ration(self, addresses: Sequence[str], *, claiming: bool) -> Verdict:
