@@ -12,6 +12,7 @@ from benchmarks import (
     clicks,
     cluster,
     direct,
+    idle,
     imap,
     large_mailbox,
     live,
@@ -25,6 +26,7 @@ from benchmarks import (
 )
 
 BENCHMARKS = {
+    "idle": idle.measure,
     "sending": sending.measure,
     "clicks": clicks.measure,
     "audience": audience.measure,

@@ -86,3 +86,26 @@ def test_a_tenure_excludes_others_until_it_ends(leases):
         assert leader.token
         assert standby.token is None
     assert (leader.token, leases.held(["lead"])) == (None, set())
+
+
+@on_all
+def test_renewing_together_leaves_out_what_was_lost(leases):
+    tokens = {holder: leases.acquire(name, holder, LONG) for name, holder in ("1a", "2b", "3c", "4d")}
+    leases.release("3", "c")
+    leases.release("4", "d")
+    leases.acquire("4", "e", LONG)
+    assert leases.renew({"a": "1", "b": "2", "c": "3", "d": "4"}, LONG) == {one: tokens[one] for one in "ab"}
+    assert leases.held("1234") == set("124")
+
+
+def test_tenures_keep_their_leases_and_a_standby_takes_over(leases, clock):
+    brief = timedelta(seconds=0.2)
+    with Tenure(leases, "kept", brief) as kept:
+        first = leases.holdings("")["kept"].token
+        leases.acquire("wanted", "other", brief * 3 / 4)
+        with Tenure(leases, "wanted", brief) as standby:
+            assert standby.token is None
+            clock.now += brief * 3 / 4
+            assert eventually(lambda: standby.token) > first
+        assert eventually(lambda: kept.token) == first
+        assert leases.held(["kept", "wanted"]) == {"kept"}

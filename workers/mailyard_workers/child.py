@@ -101,7 +101,7 @@ def run(settings: Settings, assignment: Assignment, lifeline: int) -> None:
         os.nice(_BULK_NICENESS if assignment.connections else _SINGLE_NICENESS)
     yard = Yard(settings)
     notices.connect_relays(yard)  # The dashboard tests tenants' relays.
-    stop = threading.Event()
+    stop, lull = threading.Event(), yard.stores.database.lull
 
     def start(work: Callable[[], object]) -> threading.Thread:
         def stop_after() -> None:
@@ -120,10 +120,10 @@ def run(settings: Settings, assignment: Assignment, lifeline: int) -> None:
     gc.set_threshold(10_000)  # Above what one chunk allocates, which is freed without the collector.
     with exporting_traces(settings, assignment.name):
         threads = [start(partial(loop, yard, stop)) for loop in loops]
-        start(partial(yard.monitor.bulletins.keep_posting, assignment.roles, stop))
+        start(partial(yard.monitor.bulletins.keep_posting, assignment.roles, stop, lull))
         start(partial(os.read, lifeline, 1))
         start(partial(signal.sigwait, STOP_SIGNALS))
-        stop.wait()
+        lull.watch(stop)
         signal.alarm(DRAIN_SECONDS)
         for thread in threads:
             thread.join()

@@ -21,7 +21,7 @@ def review(yard: Yard, stop: threading.Event) -> None:
             yard.feedback.alerts.send_due()
             more = yard.feedback.reviewer.review_some(yard.regions.reviews)
 
-    lead(yard.stores.leases, yard.regions.lease("feedback"), 0.5, catch_up, stop)
+    lead(yard.stores, yard.regions.lease("feedback"), 0.5, catch_up, stop)
 
 
 def read_mail(yard: Yard, stop: threading.Event) -> None:
@@ -43,7 +43,7 @@ def find_providers(yard: Yard, stop: threading.Event) -> None:
             more = yard.feedback.insight.rollups.place_some(yard.resolver)
             more |= yard.reports.placing.place_some(yard.resolver)
 
-    lead(yard.stores.leases, "mailbox providers", 2, catch_up, stop)
+    lead(yard.stores, "mailbox providers", 2, catch_up, stop)
 
 
 def end_rests(yard: Yard, stop: threading.Event) -> None:
@@ -51,4 +51,4 @@ def end_rests(yard: Yard, stop: threading.Event) -> None:
 
 
 def sweep(yard: Yard, stop: threading.Event) -> None:
-    lead(yard.stores.leases, "feedback upkeep", 60, lambda _: yard.feedback.sweep(), stop)
+    lead(yard.stores, "feedback upkeep", 60, lambda _: yard.feedback.sweep(), stop)

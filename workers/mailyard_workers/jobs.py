@@ -15,7 +15,7 @@ def run(yard: Yard, stop: threading.Event) -> None:
 
 def read_quotas(yard: Yard, stop: threading.Event) -> None:
     """Apart from upkeep, since it waits for Amazon. It looks often, so that a new account is soon read."""
-    lead(yard.stores.leases, "quotas", 5, lambda _: yard.providers.quotas.refresh(), stop)
+    lead(yard.stores, "quotas", 5, lambda _: yard.providers.quotas.refresh(), stop)
 
 
 def upkeep(yard: Yard, stop: threading.Event) -> None:
@@ -56,4 +56,4 @@ def upkeep(yard: Yard, stop: threading.Event) -> None:
             yard.payments.sweep()
         yard.stores.blobs.sweep()  # Last, since it fails while S3 is down.
 
-    lead(yard.stores.leases, "upkeep", 60, sweep, stop)
+    lead(yard.stores, "upkeep", 60, sweep, stop)

@@ -15,7 +15,7 @@ from mailyard.stores.leases.tenure import Tenure
 from mailyard.yard import Yard
 from mailyard_workers.repeat import LEASE
 
-_STEP_SECONDS = 0.5
+_STEP_SECONDS, _NAP_SECONDS = 0.5, 3
 
 log = structlog.get_logger()
 
@@ -37,6 +37,7 @@ async def _lead(yard: Yard, tenure: Tenure, stop: threading.Event) -> None:
         while tenure.token and not stop.is_set():
             herald.step()
             await asyncio.sleep(_STEP_SECONDS)
+            await asyncio.to_thread(yard.stores.database.lull.nap, _NAP_SECONDS)
     finally:
         await herald.finish()
         await http.close()

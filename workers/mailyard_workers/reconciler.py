@@ -11,4 +11,4 @@ from mailyard_workers.repeat import lead
 
 def run(yard: Yard, stop: threading.Event) -> None:
     name = yard.regions.lease("reconciler")
-    lead(yard.stores.leases, name, 0.5, lambda _: yard.reconciler.reconcile(yard.regions.sends), stop)
+    lead(yard.stores, name, 0.5, lambda _: yard.reconciler.reconcile(yard.regions.sends), stop)

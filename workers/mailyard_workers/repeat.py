@@ -7,8 +7,9 @@ from datetime import timedelta
 
 import structlog
 
-from mailyard.stores.leases import Leases
+from mailyard.stores.adapters import Stores
 from mailyard.stores.leases.tenure import Tenure
+from mailyard.stores.lull import LONGEST_NAP_SECONDS
 
 LEASE = timedelta(seconds=5)
 
@@ -16,10 +17,18 @@ log = structlog.get_logger()
 
 
 def lead(
-    leases: Leases, name: str, seconds: float, tick: Callable[[int], object], stop: threading.Event
+    stores: Stores,
+    name: str,
+    seconds: float,
+    tick: Callable[[int], object],
+    stop: threading.Event,
+    nap: float = LONGEST_NAP_SECONDS,
 ) -> None:
-    """While we hold the lease `name`, call `tick` with its fencing token every so many seconds."""
-    with Tenure(leases, name, LEASE) as tenure:
+    """While we hold the lease `name`, call `tick` with its fencing token every so many seconds.
+
+    In a lull, a tick may be up to `nap` seconds late.
+    """
+    with Tenure(stores.leases, name, LEASE) as tenure:
         while not stop.is_set():
             token = tenure.token
             if token is not None:
@@ -27,5 +36,6 @@ def lead(
                     tick(token)
                 except Exception:
                     log.exception("a tick failed, and the next will try again", role=name)
+            stores.database.lull.nap(nap)
             # On the beat of the wall clock, so that a fire set for 09:00:00 goes just after it.
             stop.wait(seconds - time.time() % seconds if token is not None else 0.5)

@@ -20,11 +20,12 @@ def run(yard: Yard, stop: threading.Event) -> None:
         loops = [
             threads.submit(
                 lead,
-                stores.leases,
+                stores,
                 yard.regions.lease("router"),
                 LOOK_SECONDS,
                 lambda _: routing.agenda.call_due(),
                 stop,
+                nap=1,
             ),
             threads.submit(consume_many, stores.bus, TOPIC, routing.router.handle, stop, most=TURN),
             threads.submit(consume_many, stores.bus, ENDED, routing.router.handle_ended, stop, most=TURN),

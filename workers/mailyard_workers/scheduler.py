@@ -22,7 +22,7 @@ def run(yard: Yard, stop: threading.Event) -> None:
     if isinstance(yard.regions, InRegion):
         _run_in_region(yard, yard.regions, stop)
     else:
-        lead(yard.stores.leases, "scheduler", 1, tick, stop)
+        lead(yard.stores, "scheduler", 1, tick, stop, nap=0)
 
 
 def _run_in_region(yard: Yard, region: InRegion, stop: threading.Event) -> None:
@@ -42,7 +42,7 @@ def _run_in_region(yard: Yard, region: InRegion, stop: threading.Event) -> None:
         (region.lease("lookout"), lookout.EVERY_SECONDS, lambda _: region.lookout.look()),
     ]
     with ThreadPoolExecutor(len(duties), "scheduler") as threads:
-        loops = [threads.submit(lead, yard.stores.leases, *duty, stop) for duty in duties]
+        loops = [threads.submit(lead, yard.stores, *duty, stop) for duty in duties]
         for loop in loops:
             loop.add_done_callback(lambda _: stop.set())
     for loop in loops:

@@ -19,4 +19,4 @@ def run(yard: Yard, stop: threading.Event) -> None:
         while yard.stepper.advance(yard.regions.sends) and time.monotonic() < until and not stop.is_set():
             pass
 
-    lead(yard.stores.leases, yard.regions.lease("stepper"), 0.5, tick, stop)
+    lead(yard.stores, yard.regions.lease("stepper"), 0.5, tick, stop)

@@ -61,7 +61,7 @@ def count(yard: Yard, stop: threading.Event) -> None:
         while not stop.is_set() and yard.tracking.counter.count_some(yard.regions.reviews):
             pass
 
-    lead(yard.stores.leases, yard.regions.lease("tracking"), 0.5, catch_up, stop)
+    lead(yard.stores, yard.regions.lease("tracking"), 0.5, catch_up, stop)
 
 
 def upkeep(yard: Yard, stop: threading.Event) -> None:
@@ -71,7 +71,7 @@ def upkeep(yard: Yard, stop: threading.Event) -> None:
         yard.tracking.counter.sweep()
         yard.tracking.link_domains.check_some()
 
-    lead(yard.stores.leases, "tracking upkeep", 60, tick, stop)
+    lead(yard.stores, "tracking upkeep", 60, tick, stop)
 
 
 def _attempt(step: Callable[[], None]) -> bool:

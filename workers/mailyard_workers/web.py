@@ -3,6 +3,7 @@
 It listens on a socket that the supervisor keeps open, so requests wait while it restarts.
 """
 
+import asyncio
 import os
 import resource
 import socket
@@ -24,8 +25,11 @@ _OPEN_FILES = 65_536
 class _Server(uvicorn.Server):
     stop: threading.Event
 
-    async def on_tick(self, counter: int) -> bool:
-        return await super().on_tick(counter) or self.stop.is_set()
+    async def main_loop(self) -> None:
+        """uvicorn's own wakes ten times a second. A tick numbered 0 renews the Date field."""
+        while not await self.on_tick(0):
+            if await asyncio.to_thread(self.stop.wait, 1):
+                return
 
 
 def run(yard: Yard, stop: threading.Event, *, listener: int) -> None:

@@ -4,7 +4,7 @@ from dataclasses import replace
 from datetime import datetime
 
 import msgspec
-from sqlalchemy import Connection, Update, exists, func, select
+from sqlalchemy import Connection, Update, bindparam, exists, func, select
 
 from mailyard import meters, tracing
 from mailyard.audience.imports.imports import Imports
@@ -32,6 +32,11 @@ OLDEST_UNFIRED = select(func.min(campaigns.c.next_fire_at)).where(
     campaigns.c.mode == Mode.ACTIVE.value, campaigns.c.notice.not_in([_IMPORTING, _BEHIND, _ASKING])
 )
 """Of those that wait for nothing but the scheduler."""
+_DUE = (
+    select(campaigns.c.tenant_id, campaigns.c.id)
+    .where(campaigns.c.mode == Mode.ACTIVE.value, campaigns.c.next_fire_at <= bindparam("now"))
+    .order_by(campaigns.c.next_fire_at)
+)
 
 
 class Firing:
@@ -46,10 +51,8 @@ class Firing:
 
     def fire_due(self, fence: int) -> None:
         """`fence` is the scheduler's fencing token. Each run goes on the bus when the timers next fire."""
-        due = select(campaigns.c.tenant_id, campaigns.c.id).order_by(campaigns.c.next_fire_at)
-        due = due.where(campaigns.c.mode == Mode.ACTIVE.value, campaigns.c.next_fire_at <= self._clock())
         with self._database.read() as connection:
-            found = connection.execute(due).all()
+            found = connection.execute(_DUE, {"now": self._clock()}).all()
         for tenant_id, campaign_id in found:
             try:
                 with self._database.read() as connection:

@@ -15,6 +15,7 @@ import time
 from collections import deque
 from collections.abc import Callable, Coroutine, Sequence
 from concurrent.futures import ThreadPoolExecutor
+from contextlib import suppress
 from datetime import timedelta
 from typing import Any, TypeVar, TypeVarTuple
 
@@ -42,6 +43,7 @@ _ADMISSION_SECONDS = 0.004
 """How long the intake waits for each errand to get room. Or it would outrun even a brisk provider, and send a
 backlog to the timers."""
 _PAUSE_SECONDS = 1.0
+_RESTING_SECONDS = 3.0
 _BLOCKED_FOR = timedelta(seconds=10)
 _UNTRIED = Outcome(Result.UNTRIED)
 
@@ -69,6 +71,7 @@ class Dispatcher:
         self._sessions = sessions
         self._round_due = changed
         self._hungry = asyncio.Event()
+        self._has_turns = asyncio.Event()
         self._ways: set[Way] = set()
         self._threads = ThreadPoolExecutor(2, clerk.lane.topic)
         self._tasks = asyncio.TaskGroup()
@@ -113,6 +116,7 @@ class Dispatcher:
         admissions = []
         for turn in turns:
             self._ways.add(turn.way)
+            self._has_turns.set()
             if turn.errand:
                 self._admitting += 1
                 admissions.append(self._spawn(self._admit(turn, turn.errand)))
@@ -135,6 +139,7 @@ class Dispatcher:
             turn.hold = Hold("A store could not be reached.", self._clerk.clock() + _BLOCKED_FOR)
         self._admitting -= 1
         self._turns.append(turn)
+        self._has_turns.set()
         self._round_due.set()
 
     async def _hand_back(self) -> None:
@@ -290,6 +295,10 @@ class Dispatcher:
     async def _tick(self) -> None:
         """Notice what only time changes: a slice or a pause that is over, a lease that is back, a stop."""
         while True:
+            if not self._turns:
+                self._has_turns.clear()
+                with suppress(TimeoutError):
+                    await asyncio.wait_for(self._has_turns.wait(), _RESTING_SECONDS if self._ways else None)
             await asyncio.sleep(SLICE_SECONDS / 2)
             self._hungry.set()
             if self._turns:

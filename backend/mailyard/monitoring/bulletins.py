@@ -21,6 +21,7 @@ from prometheus_client.core import GaugeMetricFamily
 from mailyard import meters
 from mailyard.errors import Unavailable
 from mailyard.monitoring.gauges import gauge
+from mailyard.stores.lull import Lull
 from mailyard.stores.signals import Signals
 
 EVERY_SECONDS = 5.0
@@ -72,12 +73,13 @@ class Bulletins:
         self._signals = signals
         self._data_dir = data_dir
 
-    def keep_posting(self, roles: Collection[str], stop: threading.Event) -> None:
+    def keep_posting(self, roles: Collection[str], stop: threading.Event, lull: Lull) -> None:
         """The first comes after a wait, so a process that keeps crashing makes no series each time."""
         process = f"{_here()}{'+'.join(roles)}/{os.getpid()}"
         while not stop.wait(EVERY_SECONDS):
             with suppress(Unavailable):
                 self.post(process, roles)
+            lull.nap()
 
     def post(self, process: str, roles: Collection[str]) -> None:
         families = [

@@ -29,6 +29,7 @@ from mailyard.stores.ledger.sql_deliveries import SqlDeliveries
 from mailyard.stores.ledger.sql_idempotency import SqlIdempotencyKeys
 from mailyard.stores.ledger.sql_suppressions import SqlSuppressions
 from mailyard.stores.ledger.suppressions import Suppressions
+from mailyard.stores.lull import Lull
 from mailyard.stores.mailboxes import MailStore
 from mailyard.stores.mailboxes.sql import SqlMailStore
 from mailyard.stores.search import SearchIndex
@@ -127,7 +128,16 @@ class _Choice:
         if self._postgresql:
             return self._postgresql
         path = self._settings.data_dir / f"{group}.db"  # SQLite has one write lock per file.
-        return IndexFile(path) if group == "search" else Sqlite(path, durable=group != "signals")
+        if group == "search":
+            return IndexFile(path)
+        return Sqlite(path, durable=group != "signals", lull=self._lull, holds_work=group == "database")
+
+    @cached_property
+    def _lull(self) -> Lull:
+        """Work that comes through a server would not end one."""
+        settings = self._settings
+        alone = not (settings.kafka_url or settings.redis_url or settings.region)
+        return Lull(settings.data_dir / "last-work" if alone else None)
 
     @cached_property
     def _postgresql(self) -> Postgresql | None:

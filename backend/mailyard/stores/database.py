@@ -8,6 +8,7 @@ from abc import ABC, abstractmethod
 from collections.abc import Iterator, Mapping, Sequence
 from contextlib import AbstractContextManager, contextmanager
 from pathlib import Path
+from typing import cast
 
 import msgspec
 from sqlalchemy import URL, Connection, Engine, Table, create_engine, event, exc, func, make_url, select
@@ -16,6 +17,7 @@ from sqlalchemy.engine.interfaces import DBAPIConnection
 from sqlalchemy.pool import ConnectionPoolEntry
 
 from mailyard.errors import Unavailable
+from mailyard.stores.lull import Lull
 
 WAIT_SECONDS = 10
 _RESTED_SECONDS = 0.2
@@ -25,6 +27,8 @@ Upsert = sqlite.Insert | postgresql.Insert
 
 class Database(ABC):
     engine: Engine
+    lull = Lull()
+    """Whoever polls this database naps in it."""
 
     @abstractmethod
     def read(self) -> AbstractContextManager[Connection]:
@@ -87,7 +91,12 @@ class Database(ABC):
 
 
 class Sqlite(Database):
-    def __init__(self, path: Path, *, durable: bool = True) -> None:
+    def __init__(
+        self, path: Path, *, durable: bool = True, lull: Lull = Database.lull, holds_work: bool = False
+    ) -> None:
+        """If it `holds_work`, any change to it ends a lull."""
+        self.lull = lull
+        self._holds_work = holds_work
         self.engine = create_engine(
             URL.create("sqlite", database=str(path)),
             connect_args={"isolation_level": None, "timeout": WAIT_SECONDS},
@@ -121,7 +130,11 @@ class Sqlite(Database):
     def write(self) -> Iterator[Connection]:
         with _outages(), self._turn(), self.engine.begin() as connection:
             connection.exec_driver_sql("BEGIN IMMEDIATE")
+            before = _changes(connection)
             yield connection
+            changed = self._holds_work and _changes(connection) != before
+        if changed:
+            self.lull.end()
 
     def lock(self, connection: Connection, name: str) -> None:
         """Every write already excludes every other."""
@@ -192,6 +205,10 @@ class Postgresql(Database):
 
     def insert(self, table: Table) -> Upsert:
         return postgresql.insert(table)
+
+
+def _changes(connection: Connection) -> int:
+    return cast(sqlite3.Connection, connection.connection.dbapi_connection).total_changes
 
 
 def _json(value: object) -> str:

@@ -6,8 +6,9 @@ carries a change safely from the database to the bus.
 
 from collections.abc import Callable
 from datetime import datetime
+from typing import Any
 
-from sqlalchemy import Column, ColumnElement, Connection, LargeBinary, Table, select, true, tuple_
+from sqlalchemy import Column, Connection, LargeBinary, Select, Table, bindparam, select, tuple_
 
 from mailyard import tracing
 from mailyard.clock import Clock
@@ -26,6 +27,7 @@ timers = Table(
     Column("due_at", Instant, nullable=False, index=True),
     Column("trace", Key, nullable=False, server_default=""),
 )
+_DUE = select(timers).where(timers.c.due_at <= bindparam("now")).order_by(timers.c.due_at).limit(_BATCH)
 
 
 class Timers:
@@ -42,10 +44,10 @@ class Timers:
 
     def fire(self, message: Message) -> None:
         """Publish one due timer now, and spare it the wait for the scheduler's next tick."""
-        self._fire((timers.c.topic == message.topic) & (timers.c.key == message.key))
+        self._fire(_DUE.where(timers.c.topic == message.topic, timers.c.key == message.key))
 
     def fire_due(self) -> None:
-        while self._fire(true()) == _BATCH:
+        while self._fire(_DUE) == _BATCH:
             pass
 
     def fire_those(self, ours: Callable[[Message], bool]) -> None:
@@ -55,12 +57,11 @@ class Timers:
             rows = connection.execute(due.order_by(timers.c.due_at)).all()
         chosen = [(row.topic, row.key) for row in rows if ours(Message(*row))]
         for start in range(0, len(chosen), _BATCH):
-            self._fire(tuple_(timers.c.topic, timers.c.key).in_(chosen[start : start + _BATCH]))
+            self._fire(_DUE.where(tuple_(timers.c.topic, timers.c.key).in_(chosen[start : start + _BATCH])))
 
-    def _fire(self, which: ColumnElement[bool]) -> int:
-        due = select(timers).where(which, timers.c.due_at <= self._clock()).order_by(timers.c.due_at)
+    def _fire(self, due: Select[*tuple[Any, ...]]) -> int:
         with self._database.read() as connection:
-            rows = connection.execute(due.limit(_BATCH)).all()
+            rows = connection.execute(due, {"now": self._clock()}).all()
         if rows:
             self._bus.publish([Message(row.topic, row.key, row.body, row.trace) for row in rows])
             # With its time, so that a timer which was set again meanwhile stays.

@@ -123,6 +123,7 @@ class SqlBus:
         ]
         with self._database.write() as connection:
             connection.execute(_INSERT, rows)
+        self._database.lull.end()
 
     def subscribe(self, topic: str) -> "SqlSubscription":
         return SqlSubscription(self._database, self._clock, topic)
@@ -183,11 +184,13 @@ class SqlSubscription:
     def _poll(self, take: Callable[[], T | None], wait_seconds: float) -> T | None:
         deadline = time.monotonic() + wait_seconds
         while not (taken := take()):
+            self._database.lull.nap()
             time.sleep(max(0, min(self._poll_seconds, deadline - time.monotonic())))
             self._poll_seconds = min(self._poll_seconds * 1.5, _LAST_POLL_SECONDS)
             if time.monotonic() >= deadline:
                 return None
         self._poll_seconds = _FIRST_POLL_SECONDS
+        self._database.lull.end()
         return taken
 
     def _take_many(self, limit: int) -> list[Received]:
@@ -223,9 +226,11 @@ class SqlSubscription:
         while not self._closed.wait(_HEARTBEAT_SECONDS):
             with suppress(Unavailable):  # Then another consumer gets a copy, which the bus allows.
                 self._free(list(self._held), HOLD, consumer=self._name)
+            self._database.lull.nap()
 
     def _free(self, receipts: list[int], after: timedelta, *, consumer: str | None) -> None:
         if receipts:
             ours = messages.update().where(messages.c.id.in_(receipts), messages.c.consumer == self._name)
             with self._database.write() as connection:
                 connection.execute(ours.values(free_at=self._clock() + after, consumer=consumer))
+            self._database.lull.end()

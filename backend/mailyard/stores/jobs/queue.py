@@ -7,7 +7,7 @@ from dataclasses import dataclass
 from datetime import timedelta
 
 import structlog
-from sqlalchemy import Column, Connection, Integer, Table, select
+from sqlalchemy import Column, Connection, Integer, Table, bindparam, select
 
 from mailyard.clock import Clock
 from mailyard.errors import Unavailable
@@ -32,6 +32,7 @@ jobs = Table(
     Column("starts", Integer, nullable=False),
     Column("woken_at", Instant, nullable=False),
 )
+_FORGOTTEN = select(jobs).where(jobs.c.woken_at <= bindparam("before"))
 
 
 class Interrupted(Exception):
@@ -73,7 +74,7 @@ class JobQueue:
         """Wake each job that has waited a while with no one working on it."""
         now = self._clock()
         with self._database.read() as connection:
-            waiting = connection.execute(select(jobs).where(jobs.c.woken_at <= now - _WAKE_AGAIN)).all()
+            waiting = connection.execute(_FORGOTTEN, {"before": now - _WAKE_AGAIN}).all()
         for job_id in [job.id for job in waiting if ours(job.tenant_id)]:
             if not self._leases.held([f"job {job_id}"]):
                 try:

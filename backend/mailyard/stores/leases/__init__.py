@@ -4,7 +4,7 @@ A name's fencing token grows with each new tenure. It is never less than the tim
 also grows across a store that was lost, restored or exchanged for another adapter.
 """
 
-from collections.abc import Collection
+from collections.abc import Collection, Mapping
 from dataclasses import dataclass
 from datetime import timedelta
 from typing import Protocol
@@ -19,6 +19,10 @@ class Holding:
 class Leases(Protocol):
     def acquire(self, name: str, holder: str, lifetime: timedelta) -> int | None:
         """Take or renew a lease. Gives its fencing token, or None while someone else holds it."""
+
+    def renew(self, names: Mapping[str, str], lifetime: timedelta) -> dict[str, int]:
+        """Renew leases that were taken for `lifetime`, given by their holders. Gives each one's token, by its
+        holder, and leaves out those that have been lost."""
 
     def release(self, name: str, holder: str) -> None: ...
 

@@ -8,7 +8,7 @@ import math
 import time
 import zlib
 from base64 import b64decode, b64encode
-from collections.abc import Collection
+from collections.abc import Collection, Mapping
 from datetime import timedelta
 from typing import NamedTuple
 
@@ -61,13 +61,21 @@ class EtcdLeases:
             if (value := standing.value) and value.holder != holder:
                 return None
             if value and value.seconds == seconds:
-                if int(self._gateway.call("lease/keepalive", {"ID": standing.lease}).get("TTL", 0)) > 0:
+                if self._keep_alive(standing.lease):
                     return value.token
                 value = None  # It has lapsed just now.
             token = value.token if value else self._next_token(standing)
             if self._write(name, _Value(holder, token, seconds), standing):
                 return token
         raise Unavailable(_CONTENDED)
+
+    def renew(self, names: Mapping[str, str], lifetime: timedelta) -> dict[str, int]:
+        entries = self._fetch([self._key(name) for name in names.values()])
+        return {
+            holder: value.token
+            for holder, entry in zip(names, entries, strict=True)
+            if (value := _value(entry)) and value.holder == holder and self._keep_alive(entry.get("lease"))
+        }
 
     def release(self, name: str, holder: str) -> None:
         standing = self._read(name)
@@ -124,6 +132,9 @@ class EtcdLeases:
 
     def close(self) -> None:
         self._gateway.close()
+
+    def _keep_alive(self, lease: str | None) -> bool:
+        return int(self._gateway.call("lease/keepalive", {"ID": lease}).get("TTL", 0)) > 0
 
     def _next_token(self, standing: _Standing) -> int:
         return max(to_microseconds(self._clock()), standing.last_token + 1)

@@ -1,9 +1,9 @@
 """Leases as a table."""
 
-from collections.abc import Collection
+from collections.abc import Collection, Mapping
 from datetime import UTC, datetime, timedelta
 
-from sqlalchemy import BigInteger, Column, Connection, Table, select
+from sqlalchemy import BigInteger, Column, Connection, Table, bindparam, select
 
 from mailyard.clock import Clock
 from mailyard.stores.database import Database
@@ -21,6 +21,13 @@ leases = Table(
     Column("token", BigInteger, nullable=False),
     Column("expires_at", Instant, nullable=False),
 )
+_RENEW = (
+    leases.update()
+    .where(leases.c.name.in_(bindparam("names", expanding=True)), leases.c.expires_at > bindparam("now"))
+    .where(leases.c.holder.in_(bindparam("holders", expanding=True)))
+    .values(expires_at=bindparam("until"))
+    .returning(leases.c.holder, leases.c.token)
+)
 
 
 class SqlLeases:
@@ -31,8 +38,9 @@ class SqlLeases:
     def acquire(self, name: str, holder: str, lifetime: timedelta) -> int | None:
         with self._database.write() as connection:
             self._database.lock(connection, f"lease {name}")
+            # The row is locked too, since a renewal takes no other lock.
+            lease = connection.execute(select(leases).where(leases.c.name == name).with_for_update()).first()
             now = self._clock()
-            lease = connection.execute(select(leases).where(leases.c.name == name)).first()
             if lease and lease.expires_at > now:
                 if lease.holder != holder:
                     return None
@@ -42,6 +50,17 @@ class SqlLeases:
                 connection.execute(leases.delete().where(leases.c.expires_at < now - _FORGET_AFTER))
             self._store(connection, name, Holding(holder, token), now + lifetime)
             return token
+
+    def renew(self, names: Mapping[str, str], lifetime: timedelta) -> dict[str, int]:
+        with self._database.write() as connection:
+            now = self._clock()
+            ours = {
+                "names": list(names.values()),
+                "holders": list(names),
+                "now": now,
+                "until": now + lifetime,
+            }
+            return {row.holder: row.token for row in connection.execute(_RENEW, ours)}
 
     def release(self, name: str, holder: str) -> None:
         ours = leases.update().where(leases.c.name == name, leases.c.holder == holder)

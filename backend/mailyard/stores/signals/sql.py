@@ -71,6 +71,7 @@ class SqlSignals:
         with self._database.write() as connection:
             self._database.lock(connection, "wake-ups")  # So that ids become visible in their order.
             connection.execute(wake_ups.insert(), {"key": key, "value": value, "at": self._clock()})
+        self._database.lull.end()
 
     def listen(self) -> "SqlListener":
         return SqlListener(self._database)
@@ -109,4 +110,5 @@ class SqlListener:
                 woken[key] = max(value, woken.get(key, value))
             if woken or time.monotonic() >= deadline:
                 return woken
+            self._database.lull.nap()
             time.sleep(_POLL_SECONDS)
