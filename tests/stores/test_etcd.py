@@ -1,6 +1,7 @@
 """What only etcd has: members, passwords, TLS and outages."""
 
 import ipaddress
+import os
 import signal
 import socket
 from base64 import b64encode
@@ -54,6 +55,7 @@ def test_leases_outlast_a_restart_and_tokens_outlast_a_new_cluster(monkeypatch):
         assert (leases.acquire("lead", "b", LONG), leases.acquire("lead", "a", LONG)) == (None, first)
 
         server.process.send_signal(signal.SIGSTOP)
+        os.waitpid(server.process.pid, os.WUNTRACED)  # Until each of its threads has stopped.
         with monkeypatch.context() as patch:
             patch.setattr(etcd_gateway, "WAIT_SECONDS", 0.2)
             with pytest.raises(Unavailable):

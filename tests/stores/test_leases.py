@@ -95,7 +95,7 @@ def test_renewing_together_leaves_out_what_was_lost(leases):
     leases.release("4", "d")
     leases.acquire("4", "e", LONG)
     assert leases.renew({"a": "1", "b": "2", "c": "3", "d": "4"}, LONG) == {one: tokens[one] for one in "ab"}
-    assert leases.held("1234") == set("124")
+    assert leases.held([*"1234"]) == set("124")
 
 
 def test_tenures_keep_their_leases_and_a_standby_takes_over(leases, clock):

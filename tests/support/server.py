@@ -16,7 +16,7 @@ import httpx
 import psutil
 import pytest
 
-from tests.support.commands import run_forked
+from tests.support.commands import Forked, run_forked
 from tests.support.mailboxes import PASSWORD
 
 MAILYARD = str(Path(sys.executable).with_name("mailyard"))
@@ -40,6 +40,9 @@ def reserved_port():
 
 class Server:
     """Settings are keywords, in lower case and without their prefix."""
+
+    forks = False
+    """Tests skip the loading of the code. Benchmarks start the real command."""
 
     def __init__(self, folder, **settings):
         self.folder = Path(folder)
@@ -72,11 +75,15 @@ class Server:
         return json.loads(done.stdout)
 
     def start(self, *arguments, wait=True):
-        with (self.folder / "output.log").open("a") as log:
-            command = [MAILYARD, "serve", *arguments]
-            self.process = subprocess.Popen(
-                command, stdout=log, stderr=log, process_group=0, **self._context()
-            )
+        command, log = ["serve", *arguments], self.folder / "output.log"
+        if self.forks:
+            self.process = Forked(command, log, **self._context())
+        else:
+            with log.open("a") as output:
+                streams = {"stdout": output, "stderr": output}
+                self.process = subprocess.Popen(
+                    [MAILYARD, *command], process_group=0, **streams, **self._context()
+                )
         if wait:
             eventually(self.is_ready)
         return self
@@ -179,6 +186,10 @@ class Workspace:
             if not page["next_cursor"]:
                 return found
             query["cursor"] = page["next_cursor"]
+
+
+def pytest_configure():
+    Server.forks = True
 
 
 @pytest.fixture
