@@ -110,3 +110,18 @@ class TestDirectDelivery:
         assert "Globex Open" in failing
         assert "Connection refused" in failing
         assert "Acme" not in failing
+
+
+class TestInARegion:
+    @pytest.fixture
+    def settings(self, tmp_path):
+        return Settings(data_dir=tmp_path / "data", region="east")
+
+    def test_regions_are_listed_and_their_seats_are_not_among_the_leases(self, yard, operator):
+        yard.regions.steward.tend()
+
+        text = text_of(operator.get("/operator/system"))
+
+        assert "In this ledger until east" in text
+        assert yard.stores.leases.holdings("regions/seats/")
+        assert "regions/seats" not in text

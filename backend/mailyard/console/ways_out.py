@@ -17,6 +17,7 @@ from mailyard.paging import Page, Paging
 from mailyard.settings import Settings
 from mailyard.stores.adapters import Stores
 
+_SHOWN = ("id", "tenant_id", "channel", "kind", "name", "failures", "cause", "down_since", "probe_at")
 _FAILING = (accounts.c.failures > 0) | accounts.c.down_since.is_not(None)
 
 
@@ -67,20 +68,23 @@ class WaysOut:
         return ramp
 
     def providers(self, paging: Paging, *, failing: bool = False) -> Page[Provider]:
-        health = accounts.c["failures", "cause", "down_since", "probe_at"]
-        query = (
-            select(
-                *accounts.c["id", "tenant_id"],
-                tenants.c.name,
-                *accounts.c["channel", "kind", "name"],
-                *health,
-            )
-            .join_from(accounts, tenants, tenants.c.id == accounts.c.tenant_id)
-            .where(accounts.c.id > (paging.after or ""), *([_FAILING] if failing else []))
-        )
+        query = select(*accounts.c[_SHOWN], tenants.c.name.label("tenant_name"))
+        query = query.join_from(accounts, tenants, tenants.c.id == accounts.c.tenant_id)
+        query = query.where(accounts.c.id > (paging.after or ""), *([_FAILING] if failing else []))
         with self.stores.database.read() as connection:
             rows = connection.execute(query.order_by(accounts.c.id).limit(paging.limit + 1)).all()
-        found = [Provider(row[0], row[1], row[2], row[3], row[4], row[5], Health(*row[6:])) for row in rows]
+        found = [
+            Provider(
+                row.id,
+                row.tenant_id,
+                row.tenant_name,
+                row.channel,
+                row.kind,
+                row.name,
+                Health(row.failures, row.cause, row.down_since, row.probe_at),
+            )
+            for row in rows
+        ]
         return paging.page(found, lambda one: one.id)
 
     def failing(self) -> int:

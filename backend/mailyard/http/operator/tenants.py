@@ -67,6 +67,7 @@ def tenant_page(request: PageRequest, tenant_id: str) -> Html:
         domains=yard.domains.all(tenant_id),
         ramps={ramp.name: ramp for ramp in yard.warm_up.domains(tenant_id)},
         exports=yard.tenancy.exports.all(tenant_id),
+        account=yard.payments.accounts.find(tenant_id) if yard.payments else None,
         plans=list(yard.usage.plans),
         quotas={one: quota_text(one, quotas.of(one)) for one in Measure},
     )
