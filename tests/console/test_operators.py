@@ -74,7 +74,8 @@ def test_commands_grant_and_revoke(run, recorded):
 
 def test_commands_decide_about_a_workspace(run, tenant_id, other_tenant_id, recorded):
     assert run("tenant", "suspend", tenant_id, "--reason", "Phishing")["reason"] == "Phishing"
-    assert [one["id"] for one in run("tenant", "list", "--status", "suspended")] == [tenant_id]
+    assert run("tenant", "list", "--status", "suspended") == [{"id": tenant_id, "name": "Acme"}]
+    assert [one["status"] for one in run("tenant", "list", "--details")] == ["suspended", "active"]
     assert run("tenant", "restore", tenant_id)["status"] == "active"
     run("tenant", "quota", tenant_id, "--sends", "5,000", "--seats", "3")
     limits = run("tenant", "quota", tenant_id, "--storage", "1.5GB", "--seats", "none")["limits"]

@@ -19,12 +19,17 @@ _reason_option = click.option("--reason", required=True, help="Its members see t
 @click.command("list")
 @click.option("--search", default="", help="Part of a name, a domain or a member's address.")
 @click.option("--status", type=click.Choice([one.value for one in Group]))
+@click.option("--details", is_flag=True, help="Add each one's status, plan, usage and reputation.")
 @json_option
-def list_(search: str, status: str | None, as_json: bool) -> None:
-    """Show each workspace with its status, usage and reputation, the oldest first."""
+def list_(search: str, status: str | None, details: bool, as_json: bool) -> None:
+    """Show each workspace's id and name, the oldest first."""
     with migrated_yard() as yard:
         profiles = list(yard.console.roll.walk(search, Group(status) if status else None))[::-1]
-    answer(as_json, [_value(one) for one in profiles], *map(_line, profiles))
+    if details:
+        answer(as_json, [_value(one) for one in profiles], *map(_line, profiles))
+    else:
+        named = [{"id": one.tenant.id, "name": one.tenant.name} for one in profiles]
+        answer(as_json, named, *("  ".join(one.values()) for one in named))
 
 
 @click.command()
