@@ -1,3 +1,4 @@
+import json
 import threading
 from concurrent.futures import ThreadPoolExecutor
 from dataclasses import replace
@@ -12,7 +13,7 @@ from mailyard.campaigns.schedule import Once
 from mailyard.errors import Invalid, NotFound, Unavailable
 from mailyard.notifications.model import Content, Envelope, Person
 from mailyard.paging import Paging
-from mailyard.privacy.requests import Kind, Status
+from mailyard.privacy.requests import Status
 from mailyard.providers.model import Channel
 from mailyard.stores.ledger.deliveries import Decision, State
 from mailyard.stores.ledger.erased import is_alias
@@ -27,8 +28,8 @@ from tests.support.privacy import (
     FORMER,
     PHONE,
     USER_ID,
-    ask,
     erase,
+    export,
     places_naming,
     upkeep,
     work,
@@ -47,9 +48,26 @@ def totals(sending, campaign_id):
 
 
 @on_both_databases
-def test_no_store_names_a_person_who_was_erased_and_all_else_stays(yard, tenant_id, life, sending, ada):
+def test_an_export_has_all_of_a_person_and_after_erasure_no_store_names_them(
+    yard, tenant_id, life, sending, ada
+):
+    files = export(yard, tenant_id, email=FORMER)
+    listed = {name[:-5]: json.loads(content) for name, content in files.items() if name.endswith(".json")}
+    assert listed["person"] == {"emails": [EMAIL, FORMER], "phones": [PHONE], "user_ids": [USER_ID]}
+    assert [name for name, records in listed.items() if not records] == ["mailboxes"]
+    assert [(one["address"], one["state"]) for one in listed["campaigns"]] == [
+        (FORMER, "failed"),
+        (EMAIL, "sent"),
+        (EMAIL, "sent"),
+    ]
+    assert len(listed["notifications"]) == 5
+    everything = b"".join(content for name, content in files.items() if name.endswith(".json"))
+    assert b"ann@example.org" not in everything
+    assert b"token-of-a-phone" not in everything
+    assert not any(b"Blind copy" in content for content in files.values())
+
     yard.tenancy.exports.start(tenant_id)
-    ask(yard, tenant_id, Kind.EXPORT, correspondence=True)
+    work(yard)
     before = [totals(sending, one) for one in life.campaigns]
     assert len(places_naming(yard)) > 35
 

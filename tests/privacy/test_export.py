@@ -7,24 +7,7 @@ from mailyard.notifications.model import Content, Person
 from mailyard.privacy.requests import Kind, Status
 from tests.support.mailboxes import deliver, raw_message
 from tests.support.notifications import notify, route
-from tests.support.privacy import EMAIL, FORMER, PHONE, USER_ID, ask, export, places_naming, upkeep
-
-
-def test_an_export_holds_all_three_products_and_nothing_of_anyone_else(yard, tenant_id, life):
-    files = export(yard, tenant_id, email=FORMER)
-    listed = {name[:-5]: json.loads(content) for name, content in files.items() if name.endswith(".json")}
-    assert listed["person"] == {"emails": [EMAIL, FORMER], "phones": [PHONE], "user_ids": [USER_ID]}
-    assert [name for name, records in listed.items() if not records] == ["mailboxes"]
-    assert [(one["address"], one["state"]) for one in listed["campaigns"]] == [
-        (FORMER, "failed"),
-        (EMAIL, "sent"),
-        (EMAIL, "sent"),
-    ]
-    assert len(listed["notifications"]) == 5
-    everything = b"".join(content for name, content in files.items() if name.endswith(".json"))
-    assert b"ann@example.org" not in everything
-    assert b"token-of-a-phone" not in everything
-    assert not any(b"Blind copy" in content for content in files.values())
+from tests.support.privacy import EMAIL, ask, export, places_naming, upkeep
 
 
 def test_hosted_mail_is_exported_as_far_as_it_is_chosen(yard, tenant_id, ada, bob):

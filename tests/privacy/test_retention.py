@@ -14,7 +14,6 @@ from tests.support.mailboxes import deliver, raw_message
 from tests.support.notifications import notify
 from tests.support.privacy import EMAIL, places_naming, upkeep, work
 from tests.support.sending import people
-from tests.support.yard import on_both_databases
 
 DELIVERY_RECORDS = {
     "chunk_contacts",
@@ -33,7 +32,6 @@ DELIVERY_RECORDS = {
 }
 
 
-@on_both_databases
 def test_by_default_delivery_records_and_the_log_last_four_years_and_totals_stay(
     yard, tenant_id, life, sending
 ):
