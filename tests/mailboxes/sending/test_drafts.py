@@ -59,6 +59,19 @@ def test_large_attachments_are_written_in_only_once_the_draft_has_rested(yard, c
     assert (message.text.strip(), message.attachments[0].size) == ("Two", 2**20)
 
 
+def test_a_draft_with_the_same_id_elsewhere_does_not_keep_the_attachments_out(
+    yard, clock, drafts, ada, stranger
+):
+    draft_id = new_id("msg")
+    for mailbox in (ada, stranger):
+        drafts.save(
+            own(mailbox), Composition(attachment_ids=[upload(yard, mailbox, bytes(2**20)).id]), draft_id
+        )
+    clock.advance(seconds=30)
+    post(yard)
+    assert yard.reader.message(ada, draft_id).source.size > 2**20
+
+
 @pytest.mark.parametrize("age_in_days", [None, 0, 30])
 def test_a_late_autosave_does_not_bring_back_a_draft_that_was_sent(yard, clock, drafts, ada, age_in_days):
     draft_id = new_id("msg")

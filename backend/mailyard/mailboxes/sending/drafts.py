@@ -114,7 +114,9 @@ class Drafts:
             self._uploads.note_use(connection, ids, spent=False)
             connection.execute(self._database.upsert(drafts), row | {"typed": json.encode(manuscript)})
             if heavy:
-                self._timers.set(connection, Message(TOPIC, draft_id, mailbox.id.encode()), now + REST)
+                # A client chooses its draft's id, so that alone could replace another mailbox's timer.
+                timer = Message(TOPIC, f"{mailbox.id} {draft_id}", mailbox.id.encode())
+                self._timers.set(connection, timer, now + REST)
         if not self.find(mailbox, draft_id):
             source, summary = self._write(mailbox, draft_id, manuscript, light=heavy)
             flags = frozenset({DRAFT, SEEN})

@@ -103,7 +103,7 @@ class Sending:
         if not message.body:
             self._courier.advance(message.key)
         elif mailbox := self._directory.find(message.body.decode()):
-            self.drafts.fill(mailbox, message.key)
+            self.drafts.fill(mailbox, message.key.removeprefix(f"{mailbox.id} "))
 
     def holds(self, holder_id: str) -> bool:
         """Whether an upload (`upl_…`) or an outgoing message (`out_…`) with this id still needs its blob."""
