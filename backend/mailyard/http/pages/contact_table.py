@@ -41,6 +41,8 @@ def table_page(request: PageRequest, list_id: str | None) -> Html:
 
 def edit_many(request: PageRequest, list_id: str | None) -> Html:
     fields, edits = request.fields, request.yard.bulk_edits
+    if list_id:
+        request.yard.lists.get(request.tenant_id, list_id)
     selection = _selection(request, list_id)
     with request.on_refusal(table_page, list_id):
         if fields["action"] not in list(Action):
