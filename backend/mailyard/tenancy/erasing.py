@@ -1,4 +1,4 @@
-"""Taking a tenant out of every store. Each step is safe to repeat, and comes before the rows that it reads."""
+"""Taking a tenant out of every store. Each step is safe to repeat, and precedes the rows that it reads."""
 
 from collections.abc import Callable
 from dataclasses import dataclass

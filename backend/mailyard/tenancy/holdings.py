@@ -33,9 +33,11 @@ _UNDECLARED = {
 """References with no foreign key: the column, and the tables whose ids it holds."""
 
 OF_PEOPLE = {
+    "entry_links": "user_id",
     "second_factors": "holder_id",
     "sessions": "user_id",
     "sign_in_links": "user_id",
+    "sign_on_identities": "user_id",
     "users": "id",
 }
 """The rows that go with a person, by the column that names them."""

@@ -3,7 +3,7 @@
 from datetime import datetime
 
 from litestar import Response
-from litestar.params import FromPath
+from litestar.params import FromPath, JSONBody
 from litestar.response import Stream
 from pydantic import Field
 
@@ -56,7 +56,7 @@ def delete_workspace_export(request: ApiRequest, export_id: FromPath[str]) -> No
 
 
 @post("/workspace/deletion", scope=Scope.OWNER, status_code=204)
-def delete_workspace(request: ApiRequest, data: WorkspaceDeletionIn) -> None:
+def delete_workspace(request: ApiRequest, data: JSONBody[WorkspaceDeletionIn]) -> None:
     """Access and sending end at once, for this key too, and a job erases the data. It cannot be undone."""
     request.yard.tenancy.deletion.begin(request.tenant_id, data.name)
 
