@@ -13,7 +13,7 @@ from mailyard.http.app import create_app
 
 
 @cache
-def _shared_app():
+def shared_app():
     """Building the routes takes longer than most tests, and the app keeps nothing but its yard."""
     return create_app(None)
 
@@ -45,7 +45,7 @@ def text_of(response):
 
 @pytest.fixture
 def app(yard):
-    app = _shared_app()
+    app = shared_app()
     app.state.yard = yard
     return app
 
