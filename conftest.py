@@ -3,6 +3,7 @@ import gc
 import structlog
 
 pytest_plugins = [
+    "tests.support.compiled",
     "tests.support.dns",
     "tests.support.needs",
     "tests.support.servers.postgres",

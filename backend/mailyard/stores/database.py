@@ -8,7 +8,7 @@ from abc import ABC, abstractmethod
 from collections.abc import Iterator, Mapping, Sequence
 from contextlib import AbstractContextManager, contextmanager
 from pathlib import Path
-from typing import cast
+from typing import Any, cast
 
 import msgspec
 from sqlalchemy import URL, Connection, Engine, Table, create_engine, event, exc, func, make_url, select
@@ -22,6 +22,10 @@ from mailyard.stores.lull import Lull
 WAIT_SECONDS = 10
 _RESTED_SECONDS = 0.2
 _ROWS_A_STATEMENT = 500
+JSON: dict[str, Any] = {
+    "json_serializer": lambda value: msgspec.json.encode(value).decode(),
+    "json_deserializer": msgspec.json.decode,
+}
 Upsert = sqlite.Insert | postgresql.Insert
 
 
@@ -103,9 +107,8 @@ class Sqlite(Database):
             pool_size=16,  # Past these, each is opened anew and must parse the whole schema.
             pool_use_lifo=True,
             max_overflow=-1,
-            json_serializer=_json,
-            json_deserializer=msgspec.json.decode,
             hide_parameters=True,
+            **JSON,
         )
         self._threads = threading.Lock()
         self._processes = path.with_suffix(".lock").open("ab")
@@ -166,9 +169,8 @@ class Postgresql(Database):
             connect_args={"connect_timeout": WAIT_SECONDS, "client_encoding": "utf8"},
             pool_timeout=WAIT_SECONDS,
             pool_use_lifo=True,
-            json_serializer=_json,
-            json_deserializer=msgspec.json.decode,
             hide_parameters=True,
+            **JSON,
         )
         self._autocommit = self.engine.execution_options(isolation_level="AUTOCOMMIT")
 
@@ -209,10 +211,6 @@ class Postgresql(Database):
 
 def _changes(connection: Connection) -> int:
     return cast(sqlite3.Connection, connection.connection.dbapi_connection).total_changes
-
-
-def _json(value: object) -> str:
-    return msgspec.json.encode(value).decode()
 
 
 @contextmanager
