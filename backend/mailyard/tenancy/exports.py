@@ -6,6 +6,7 @@ from contextlib import closing
 from dataclasses import dataclass, fields
 from datetime import datetime, timedelta
 from enum import StrEnum
+from typing import TYPE_CHECKING
 
 from sqlalchemy import ColumnElement, select
 
@@ -20,6 +21,9 @@ from mailyard.stores.blobs.draft import Draft
 from mailyard.stores.jobs.queue import Job
 from mailyard.tenancy.archive import Archiver
 from mailyard.tenancy.tables import exports
+
+if TYPE_CHECKING:
+    from _typeshed import ReadableBuffer
 
 EXPORT_JOB = "export tenant"
 KEPT = timedelta(days=7)
@@ -170,6 +174,6 @@ class _DraftFile(io.RawIOBase):
     def writable(self) -> bool:
         return True
 
-    def write(self, block: bytes) -> int:  # type: ignore[override]
-        self._draft.write(block)
-        return len(block)
+    def write(self, block: "ReadableBuffer", /) -> int:
+        self._draft.write(whole := bytes(block))
+        return len(whole)

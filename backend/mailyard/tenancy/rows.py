@@ -86,9 +86,9 @@ def in_pages(items: Iterable[T], size: int) -> Iterator[list[T]]:
 def _order(table: Table, column: Column[str]) -> Columns:
     """That of an index which starts with the column, so that no page needs all the rows sorted again."""
     key = list(table.primary_key)
-    whole = [one for one in table.indexes if one.dialect_options["sqlite"]["where"] is None]
-    unique = [one for one in table.constraints if isinstance(one, UniqueConstraint)]
-    others = sorted((list(one.columns) for one in (*whole, *unique)), key=lambda one: [c.name for c in one])
+    others = [list(one.columns) for one in table.indexes if one.dialect_options["sqlite"]["where"] is None]
+    others += [list(one.columns) for one in table.constraints if isinstance(one, UniqueConstraint)]
+    others.sort(key=lambda one: [other.name for other in one])
     usable = [
         one[1:]
         for one in (key, *others)

@@ -12,33 +12,38 @@ class Snapshot:
 
     def restore(self):
         """Gives the rows that had gone or changed, and those that had come."""
-        gone, come = set(), set()
-        for file in self._files:
-            if file.has_changed():
-                now = _rows(file.live)
-                gone, come = gone | (file.rows - now), come | (now - file.rows)
-                file.copy.backup(file.live)
-        return gone, come
+        changes = [file.restore() for file in self._files]
+        return tuple(set().union(*some) for some in zip(*changes, strict=True))
 
     def close(self):
         for file in self._files:
-            file.live.close()
-            file.copy.close()
+            file.connection.close()
 
 
 class _File:
     def __init__(self, path):
-        self.live, self.copy = sqlite3.connect(path), sqlite3.connect(":memory:")
-        self.live.execute("PRAGMA synchronous = OFF")
-        self.live.backup(self.copy)
-        self.rows, self._version = _rows(self.live), None
-        self.has_changed()
+        self.connection = sqlite3.connect(path, cached_statements=1000)
+        self.connection.execute("PRAGMA synchronous = OFF")
+        tables = self.connection.execute("SELECT name FROM sqlite_master WHERE type = 'table'").fetchall()
+        self._tables = [name for (name,) in tables if not name.startswith("sqlite_")]
+        self._seen, self.rows = self._version(), self._read()
 
-    def has_changed(self):
-        before, self._version = self._version, self.live.execute("PRAGMA data_version").fetchall()
-        return before != self._version
+    def restore(self):
+        before, self._seen = self._seen, self._version()
+        if before == self._seen:
+            return set(), set()
+        now = self._read()
+        with self.connection:
+            for table in {table for table, _ in now ^ self.rows}:
+                self.connection.execute(f"DELETE FROM {table}")
+                for row in (row for name, row in self.rows if name == table):
+                    self.connection.execute(f"INSERT INTO {table} VALUES ({','.join('?' * len(row))})", row)
+        return self.rows - now, now - self.rows
 
+    def _version(self):
+        return self.connection.execute("PRAGMA data_version").fetchall()
 
-def _rows(connection):
-    names = connection.execute("SELECT name FROM sqlite_master WHERE type = 'table'").fetchall()
-    return {(name, row) for (name,) in names for row in connection.execute(f"SELECT * FROM {name}")}
+    def _read(self):
+        return {
+            (name, row) for name in self._tables for row in self.connection.execute(f"SELECT * FROM {name}")
+        }
