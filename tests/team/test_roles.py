@@ -41,7 +41,7 @@ def test_an_analyst_reads_and_is_offered_nothing_else(yard, tenant_id, join, das
 def test_a_refused_page_names_those_who_can_help(join):
     editor, admin = join("editor"), join("admin")
     assert "Ask owner@example.com or admin@example.net for help." in editor.get("/keys").text
-    assert "Ask owner@example.com for help." in admin.get("/workspace/data").text
+    assert "Ask owner@example.com for help." in admin.get("/workspace").text
 
 
 def test_an_admins_key_has_no_more_than_the_admin(yard, tenant_id, join):

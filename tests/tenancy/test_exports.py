@@ -86,7 +86,7 @@ def test_an_owner_exports_a_suspended_workspace_and_can_download_it_for_a_week(
     url = f"/workspace/exports/{export.id}/archive"
     assert dashboard.get(url).status_code == 409
     run_jobs(yard)
-    assert url in dashboard.get("/workspace/data").text
+    assert url in dashboard.get("/workspace").text
     assert zipfile.ZipFile(io.BytesIO(dashboard.get(url).content)).testzip() is None
     actions = [one.action for one in yard.audit.page(tenant_id, Filter(), Paging()).items]
     assert {"workspace.export_started", "workspace.export_downloaded"} <= set(actions)

@@ -7,7 +7,7 @@ from mailyard.http.downloads import archive_download
 from mailyard.http.site import Html, PageRequest, get, post
 from mailyard.tenancy.exports import KEPT
 
-_PAGE = "/workspace/data"
+_PAGE = "/workspace"
 
 
 @get(_PAGE)
