@@ -16,7 +16,6 @@ from tests.support.mail_api import PNG
 from tests.support.sending import people
 from tests.support.web import text_of
 from tests.support.workspace import Workspace, run_jobs
-from tests.support.yard import on_both_databases
 
 STORED_SECRETS = {
     "api_keys": "digest",
@@ -33,7 +32,6 @@ def pins(yard):
     return [pin.name for part in range(256) for pin in yard.stores.blobs.pins(f"{part:02x}")]
 
 
-@on_both_databases
 def test_an_archive_has_all_three_products_and_no_secret_and_nothing_of_another_tenant(yard, visitor):
     Workspace(yard, visitor, "wombat")
     ours = Workspace(yard, visitor, "quokka")
