@@ -73,6 +73,9 @@ class Reader:
     def find(self, mailbox: Mailbox, ids: Collection[str]) -> dict[str, StoredMessage]:
         return self._store.messages(mailbox.id, ids)
 
+    def from_uid(self, mailbox: Mailbox, folder_id: str, uid: int, limit: int) -> list[StoredMessage]:
+        return self._store.by_uid(mailbox.id, folder_id, uid - 1, limit)
+
     def threads(self, mailbox: Mailbox, thread_ids: Collection[str]) -> dict[str, list[StoredMessage]]:
         return self._store.threads(mailbox.id, thread_ids)
 

@@ -19,7 +19,7 @@ from mailyard_smtp.imap.syntax import Malformed, Scanner, SequenceSet, write
 from mailyard_smtp.imap.view import RECENT
 
 BLOCK = 128 * 1024
-_PAGE = 250
+_PAGE = 500
 _PAGE_OF_MARKS = 1000
 _PAGE_TO_MARK_SEEN = 20
 """A client that hangs up leaves at most this many seen that it never got."""
@@ -132,13 +132,8 @@ class _Answers:
 
     def _with_messages(self, page: Numbered) -> Iterator[bytes]:
         view = self._view
-        found = self._client.yard.reader.find(view.mailbox, [mark.id for _, mark in page])
-        there = [
-            (number, mark, stored)
-            for number, mark in page
-            if (stored := found.get(mark.id))
-            and (stored.uid, stored.folder_id) == (mark.uid, view.place.folder.id)
-        ]
+        found = {stored.uid: stored for stored in self._stored(page)}
+        there = [(number, mark, stored) for number, mark in page if (stored := found.get(mark.uid))]
         seen = self._see([stored for _, _, stored in there if not stored.is_read]) if self._sets_seen else {}
         yield from view.vocabulary()
         for number, mark, stored in there:
@@ -149,6 +144,14 @@ class _Answers:
                 self._miss(stored)
             finally:
                 message.close()
+
+    def _stored(self, page: Numbered) -> list[StoredMessage]:
+        """Those still in the folder, and perhaps a few more. Neighbours are cheaper to read as a range."""
+        reader, mailbox, folder_id = self._client.yard.reader, self._view.mailbox, self._view.place.folder.id
+        if len(page) > 1 and page[-1][0] - page[0][0] == len(page) - 1:
+            return reader.from_uid(mailbox, folder_id, page[0][1].uid, len(page))
+        found = reader.find(mailbox, [mark.id for _, mark in page])
+        return [stored for stored in found.values() if stored.folder_id == folder_id]
 
     def _see(self, unseen: Sequence[StoredMessage]) -> dict[int, Mark]:
         if not unseen:
