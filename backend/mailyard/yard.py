@@ -312,8 +312,8 @@ class Yard:
         self.writer = writer = Writer(stores.mail, contents, stores.signals, stores.bus, clock)
         self.folders = Folders(stores.mail, writer)
         self.directory = directory = Directory(database, self.folders, stores.jobs, self.allowance, clock)
-        self.aliases = Aliases(database)
-        self.routes = Routes(database)
+        self.aliases = Aliases(database, clock)
+        self.routes = Routes(database, clock)
         self.app_passwords = AppPasswords(database, clock)
         self.credentials = Credentials(
             database, directory, self.app_passwords, self.limits, regions.require, clock
@@ -360,7 +360,9 @@ class Yard:
 
         # The team
         holdings = Holdings(database, directory, self.preferences, sending.outbox, clock)
-        self.team = Team(stores, holdings, self.system_mail, self.allowance, self_serve, settings, clock)
+        self.team = Team(
+            stores, holdings, self.system_mail, self.limits, self.allowance, self_serve, settings, clock
+        )
 
         # Notifications
         self.people = people = People(stores, guard, events, settings, clock)

@@ -7,6 +7,7 @@ from mailyard.accounts.audit.actors import SYSTEM, Actor, ActorKind, acting
 from mailyard.accounts.audit.entries import Filter
 from mailyard.audience.changes import Action, Change
 from mailyard.errors import Conflict
+from mailyard.mail.trail import Stream
 from mailyard.mailboxes.directory.directory import Changes
 from mailyard.paging import Paging
 from mailyard.stores.ledger.suppressions import Reason
@@ -107,4 +108,23 @@ def test_a_bulk_change_to_suppressions_is_one_entry(yard, tenant_id):
         ("suppression.added_in_bulk", {"count": 2, "scope": "marketing"}),
         ("suppression.import_started", {"reason": "bounced"}),
         ("suppression.removed", {"reasons": ["unsubscribed"]}),
+    ]
+
+
+def test_changes_to_where_mail_goes_are_recorded(yard, tenant_id, ada, bob):
+    before, domain = len(logged(yard, tenant_id)), yard.domains.named(tenant_id, "example.com")
+    alias = yard.aliases.create(tenant_id, "boss@example.com", [ada.id])
+    yard.aliases.point(tenant_id, alias.id, [bob.id])
+    yard.aliases.delete(tenant_id, alias.id)
+    for elsewhere in (True, True, False):
+        yard.routes.set_hosted_elsewhere(domain, elsewhere)
+    yard.providers.routes.set(tenant_id, Stream.BULK, [], 60)
+    yard.warm_up.set_domain(tenant_id, "example.com", warm=False)
+    yard.tracking.link_domains.target = "mail.example.org"
+    yard.tracking.link_domains.set(tenant_id, "links.example.com")
+    yard.tracking.link_domains.remove(tenant_id)
+    yard.sign_in_links.for_user("owner@example.com")
+    assert [one.action for one in logged(yard, tenant_id)[before:]] == [
+        *("alias.created", "alias.changed", "alias.deleted", "domain.hosted_elsewhere", "domain.hosted_here"),
+        *("route.changed", "warm_up.started", "link_domain.set", "link_domain.removed", "sign_in_link.made"),
     ]

@@ -126,6 +126,8 @@ def test_a_new_sender_is_judged_by_its_waiting_campaign_which_goes_once_approved
     assert "You have won" in frame.text
     assert "You have won" not in dossier.text
     assert frame.headers["Content-Security-Policy"].startswith("sandbox")
+    loads = f"img-src data: {yard.settings.public_url}/i/; font-src data:"
+    assert frame.headers["Content-Security-Policy"].endswith(loads)
     assert operator.get(f"{here}/campaigns/{campaign_id}/1").status_code == 404
     assert operator.get(f"/operator/review/{other_tenant_id}/campaigns/{campaign_id}/0").status_code == 404
 

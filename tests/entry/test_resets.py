@@ -1,7 +1,8 @@
 import pytest
 
 from mailyard.errors import Invalid
-from tests.support.entry import PASSWORD, actions, add_second_factor, signed_in_as
+from tests.support.entry import PASSWORD, actions, signed_in_as
+from tests.support.factors import guard
 from tests.support.system_mail import system_mail
 from tests.support.web import text_of
 from tests.support.yard import on_both_databases
@@ -38,11 +39,13 @@ def test_a_reset_sets_the_password_and_ends_every_session_and_link(yard, tenant_
 
 
 def test_a_reset_does_not_pass_the_second_factor(yard, tenant_id, browser):
-    add_second_factor(yard, OWNER)
-    client = browser()
+    app, client = guard(yard, yard.factors.person(OWNER)), browser()
     answer = client.post(link(yard, client), data=NEW, follow_redirects=False)
     assert answer.headers["Location"].startswith("/sign-in/code")
     assert signed_in_as(client) is None
+    client.get("/sign-in/code")
+    client.post("/sign-in/code", data={"code": app.next_code()})
+    assert signed_in_as(client) == OWNER
 
 
 def test_an_unknown_address_gets_the_same_answers_and_no_mail(yard, tenant_id, browser):

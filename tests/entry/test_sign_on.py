@@ -10,7 +10,8 @@ from pydantic import ValidationError
 
 from mailyard.accounts.tables import users
 from mailyard.settings import Settings
-from tests.support.entry import actions, add_second_factor, people, signed_in_as, with_settings
+from tests.support.entry import actions, people, signed_in_as, with_settings
+from tests.support.factors import guard
 from tests.support.oidc import running_provider
 from tests.support.system_mail import system_mail
 from tests.support.web import text_of
@@ -105,10 +106,13 @@ def test_an_address_that_either_side_has_not_verified_opens_nothing(yard, sign_o
 
 
 def test_the_second_factor_is_still_asked_for(yard, set_out):
-    add_second_factor(yard, OWNER)
+    app = guard(yard, yard.factors.person(OWNER))
     client, path = set_out()
-    assert client.get(path, follow_redirects=False).headers["Location"].startswith("/sign-in/code")
-    assert signed_in_as(client) is None
+    asked = client.get(path).url
+    assert (asked.path, signed_in_as(client)) == ("/sign-in/code", None)
+    client.get(str(asked))
+    page = client.post(asked.path, data={"code": app.next_code(), **asked.params})
+    assert (page.url.path, signed_in_as(client)) == ("/account", OWNER)
 
 
 def test_closed_sign_up_stays_closed_except_to_the_invited(yard, tenant_id, dashboard, sign_on):

@@ -6,7 +6,6 @@ import pytest
 
 from mailyard.accounts.audit.entries import Filter
 from mailyard.accounts.audit.log import AuditLog
-from mailyard.accounts.factors.tables import factors
 from mailyard.accounts.tables import users
 from mailyard.paging import Paging
 from tests.support.web import text_of
@@ -33,11 +32,3 @@ def people(yard):
 def actions(yard, tenant_id):
     log = AuditLog(yard.stores.database, yard.clock)
     return [entry.action for entry in log.page(tenant_id, Filter(), Paging(100)).items]
-
-
-def add_second_factor(yard, email):
-    """One whose codes no one knows."""
-    row = {"sealed_secret": "", "last_step": 0, "recovery_digests": [], "wrong_codes": 0}
-    row |= {"holder_id": people(yard)[email].id, "created_at": yard.clock()}
-    with yard.stores.database.write() as connection:
-        connection.execute(factors.insert(), row)

@@ -4,8 +4,9 @@ from mailyard.accounts.audit.entries import Filter
 from mailyard.accounts.limits import TooMany
 from mailyard.accounts.roles import Role
 from mailyard.paging import Paging
-from mailyard.team import invitations
+from mailyard.team import invitation_mail
 from mailyard.usage.plans import Limits
+from tests.support.factors import guard
 from tests.support.mailboxes import PASSWORD
 from tests.support.system_mail import system_mail
 from tests.support.yard import on_both_databases
@@ -118,7 +119,7 @@ def test_bad_input_names_its_field(api, dashboard, ada, make_mailbox, stranger):
 
 
 def test_invitations_are_no_way_to_send_much_mail(yard, operator, clock, monkeypatch):
-    monkeypatch.setattr(invitations, "MAILS_A_DAY", 1)
+    monkeypatch.setattr(invitation_mail, "MAILS_A_DAY", 1)
     team = yard.team.invitations
     one = team.invite(operator, "ann@example.net", Role.EDITOR).invitation
     team.resend(operator, one.id)
@@ -126,3 +127,37 @@ def test_invitations_are_no_way_to_send_much_mail(yard, operator, clock, monkeyp
         team.resend(operator, one.id)
     clock.advance(days=1, seconds=1)
     assert team.resend(operator, one.id).invitation.sent_at == clock()
+
+
+def test_a_strangers_invitations_carry_none_of_their_words_and_cannot_fill_an_inbox(
+    yard, tenant_id, other_tenant_id, api, other_api
+):
+    yard.system_mail.captured = False
+    with yard.stores.database.write() as connection:
+        for one in (tenant_id, other_tenant_id):
+            yard.allowance.enrol(connection, one)
+    answers = [
+        (api, other_api)[number % 2].post(
+            "/v1/invitations", json=ANN | {"email": f"ann+{number}@example.net"}
+        )
+        for number in range(6)
+    ]
+    assert [one.status_code for one in answers] == [201] * 5 + [429]
+    first = system_mail(yard)[0]
+    assert "Acme" not in first.subject + first.text
+
+    yard.usage.standings.approve(tenant_id)
+    api.post("/v1/invitations", json=ANN)
+    assert system_mail(yard, ANN["email"])[0].subject == "Join Acme on Mailyard"
+
+
+def test_a_guarded_account_comes_back_to_the_invitation_after_its_code(yard, api, visitor):
+    yard.tenants.create("Globex", ANN["email"], PASSWORD)
+    app = guard(yard, yard.factors.person(ANN["email"]))
+    api.post("/v1/invitations", json=ANN)
+    visitor.get(path := link(yard))
+    asked = visitor.post("/sign-in", data={"email": ANN["email"], "password": PASSWORD, "next": path})
+    assert f'name="next" value="{path}"' in asked.text
+    assert visitor.post(path).status_code == 422
+    assert visitor.post("/sign-in/code", data={"code": app.next_code(), "next": path}).url.path == path
+    assert "Welcome to Acme." in visitor.post(path).text

@@ -101,3 +101,12 @@ def test_an_analyst_is_shown_a_template_in_place_of_its_editor(api, join):
     template = api.post("/v1/templates", json={"name": "News", "subject": "Hi", "html": "<p>Hi</p>"}).json()
     page = join("analyst").get(f"/templates/{template['id']}")
     assert (page.status_code, page.url.path) == (200, f"/templates/{template['id']}/versions/1")
+
+
+def test_an_analyst_is_not_given_the_link_that_changes_a_users_choices(api, join, dashboard):
+    api.put("/v1/users/u1", json={"email": "ann@example.net"})
+    pages = [one.get("/users/id/u1") for one in (dashboard, join("analyst"))]
+    assert [(one.status_code, "link to their page" in one.text) for one in pages] == [
+        (200, True),
+        (200, False),
+    ]

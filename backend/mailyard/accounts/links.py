@@ -5,6 +5,7 @@ from datetime import timedelta
 
 from sqlalchemy import ColumnElement, Connection, select
 
+from mailyard.accounts.audit.log import AuditLog
 from mailyard.accounts.names import checked_email
 from mailyard.accounts.operators import appoint
 from mailyard.accounts.sessions import Sessions
@@ -37,10 +38,10 @@ class SignInLinks:
     def for_user(self, email: str) -> str:
         """The path of a link that signs this person in, and lets them set a password."""
         known = select(users.c.id).where(users.c.email == checked_email(email))
-        with self._database.read() as connection:
-            user_id = connection.execute(known).scalar()
-        if user_id is None:
-            raise NotFound("user", field="email")
+        with self._database.write() as connection:
+            if (user_id := connection.execute(known).scalar()) is None:
+                raise NotFound("user", field="email")
+            AuditLog(self._database, self._clock).record_for_person(connection, user_id, "sign_in_link.made")
         return f"/sign-in/{self._issue(user_id)}"
 
     def check_set_up(self, token: str) -> None:
@@ -61,6 +62,7 @@ class SignInLinks:
             tenant, user_id = self._tenants.insert(connection, founding)
             enrol(connection, tenant.id)
             appoint(connection, user_id)
+            AuditLog(self._database, self._clock).record(connection, None, "operator.granted", founding.email)
             return self._sessions.insert(connection, user_id)
 
     def email_of(self, token: str) -> str:

@@ -25,6 +25,7 @@ def create_tenant(name: str, owner: str, as_json: bool) -> None:
     """Create a workspace, with an API key that has every scope."""
     with migrated_yard() as yard:
         created = yard.tenants.create(name, owner)
+        yard.audit.write(created.id, "workspace.created", created.name, target_id=created.id)
         key = yard.api_keys.issue(created.id, "Made with the workspace").secret
         link = yard.settings.public_url + yard.sign_in_links.for_user(owner)
     answer(

@@ -27,6 +27,18 @@ def reset(url: str) -> Note:
     return Note("Reset your password", [text], "Choose a new password", url, _IGNORE)
 
 
+def reset_withheld() -> Note:
+    why = (
+        "Someone asked to reset the password of your Mailyard account. This message has no link, because "
+        "those who manage this domain's mailboxes could read it, and your account has access that they lack."
+    )
+    remedy = (
+        "Ask whoever runs this server for a sign-in link. "
+        "Once you have turned on two-step sign-in, you can reset your password by mail."
+    )
+    return Note("Your password cannot be reset by mail", [why, remedy], foot=_IGNORE)
+
+
 def was_reset() -> Note:
     text = (
         "Your Mailyard password was reset with a link sent to this address. You were signed out everywhere."

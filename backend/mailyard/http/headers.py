@@ -7,11 +7,11 @@ PAGE_POLICY = (
     "frame-src 'self'; form-action 'self'; base-uri 'none'; frame-ancestors 'none'"
 )
 # Mail needs its inline styles and its images. `sandbox` also holds if the frame is opened as a page.
-MAIL_POLICY = (
+_MAIL_FRAME = (
     "sandbox allow-popups allow-popups-to-escape-sandbox; default-src 'none'; style-src 'unsafe-inline'; "
-    "img-src data: http: https:; font-src data: https:; form-action 'none'; base-uri 'none'; "
-    "frame-ancestors 'self'"
+    "form-action 'none'; base-uri 'none'; frame-ancestors 'self'"
 )
+MAIL_POLICY = f"{_MAIL_FRAME}; img-src data: http: https:; font-src data: https:"
 
 OMITTED = ""
 """As a header's value, it keeps the default out too."""
@@ -24,6 +24,11 @@ _DEFAULTS = {
     b"cache-control": b"no-store",
 }
 _OVER_TLS = _DEFAULTS | {b"strict-transport-security": b"max-age=31536000"}
+
+
+def strangers_mail_policy(public_url: str) -> str:
+    """It loads only the images that we host, so its writer learns nothing of the reader."""
+    return f"{_MAIL_FRAME}; img-src data: {public_url}/i/; font-src data:"
 
 
 def received_mail_policy(*, remote_images: bool) -> str:

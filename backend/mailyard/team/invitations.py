@@ -1,33 +1,27 @@
 """Invitations, as the workspace sees them. An open one takes a seat."""
 
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from datetime import datetime, timedelta
 
 from sqlalchemy import ColumnElement, Connection, func, select
 
 from mailyard.accounts.allowance import Allowance, Measure
 from mailyard.accounts.audit.log import AuditLog
-from mailyard.accounts.limits import TooMany
 from mailyard.accounts.names import checked_email
 from mailyard.accounts.roles import Role
-from mailyard.accounts.system_mail import Note, SystemMail
-from mailyard.accounts.tables import invitations, tenants, users
+from mailyard.accounts.tables import invitations, users
 from mailyard.accounts.tokens import digest, new_token
 from mailyard.clock import Clock
 from mailyard.errors import Conflict, Invalid, NotFound
 from mailyard.ids import new_id
-from mailyard.mail.addresses import readable
 from mailyard.mailboxes.directory.tables import mailboxes
 from mailyard.paging import Page, Paging
 from mailyard.stores.database import Database
-from mailyard.stores.signals import Signals
 from mailyard.team.authority import Authority
+from mailyard.team.invitation_mail import LIFETIME, InvitationMail
 from mailyard.team.roster import count_members, free_mailbox, lock_team, read_members
 
-LIFETIME = timedelta(days=7)
 KEPT_EXPIRED = timedelta(days=30)
-MAILS_A_DAY = 100
-"""And one more for each member. They go in the install's name, so a stranger must not send many."""
 
 _INVITATIONS = (
     select(invitations, mailboxes.c.address)
@@ -48,21 +42,19 @@ class Invitation:
     created_at: datetime
     sent_at: datetime
     expires_at: datetime
+    mailed: bool
 
 
 @dataclass(frozen=True, slots=True)
 class Sent:
     invitation: Invitation
     url: str | None = field(default=None, repr=False)
-    """For the inviter to pass on, when the install cannot mail it."""
+    """For the inviter to pass on, when it was not mailed."""
 
 
 class Invitations:
-    def __init__(
-        self, database: Database, signals: Signals, mail: SystemMail, allowance: Allowance, clock: Clock
-    ) -> None:
+    def __init__(self, database: Database, mail: InvitationMail, allowance: Allowance, clock: Clock) -> None:
         self._database = database
-        self._signals = signals
         self._mail = mail
         self._allowance = allowance
         self._clock = clock
@@ -70,7 +62,7 @@ class Invitations:
 
     @property
     def by_mail(self) -> bool:
-        return self._mail.available and not self._mail.captured
+        return self._mail.leaves
 
     def invite(
         self,
@@ -87,7 +79,7 @@ class Invitations:
             by.require_mailboxes()
         elif role is Role.MAILBOX:
             raise Invalid("Choose the mailbox that they will use.", field="mailbox_id")
-        self._count_mail(tenant_id)
+        self._mail.count(tenant_id, email)
         with self._database.write() as connection:
             lock_team(self._database, connection, tenant_id)
             if repeated := self._read(connection, tenant_id, invitations.c.id == invitation_id):
@@ -109,8 +101,7 @@ class Invitations:
 
     def resend(self, by: Authority, invitation_id: str) -> Sent:
         """With a new link and a new week. The old link stops working."""
-        self.get(by.tenant_id, invitation_id)
-        self._count_mail(by.tenant_id)
+        self._mail.count(by.tenant_id, self.get(by.tenant_id, invitation_id).email)
         with self._database.write() as connection:
             lock_team(self._database, connection, by.tenant_id)
             old, token = self._one(connection, by.tenant_id, invitation_id), new_token()
@@ -171,25 +162,15 @@ class Invitations:
             invited = select(func.count()).where(invitations.c.tenant_id == tenant_id, self._open())
             seats = count_members(connection, tenant_id) + connection.execute(invited).scalar_one()
             self._allowance.require(connection, tenant_id, Measure.SEATS, seats)
-        workspace = connection.execute(select(tenants.c.name).filter_by(id=tenant_id)).scalar_one()
-        url = self._mail.url(f"/invitations/{token}")
-        self._mail.send(connection, one.email, _note(one, workspace, by.email, url))
+        url = self._mail.send(connection, by, one.email, one.role, one.mailbox_address, token)
+        connection.execute(invitations.update().filter_by(id=one.id).values(link_shown=url is not None))
         self._audit.record(connection, tenant_id, action, one.email, target_id=one.id, role=one.role)
-        return Sent(one, None if self.by_mail else url)
+        return Sent(replace(one, mailed=url is None), url)
 
     def _fresh(self, by: Authority, token: str) -> dict[str, object]:
         now = self._clock()
-        link = {"digest": digest(token), "link_shown": not self.by_mail}
+        link = {"digest": digest(token), "link_shown": False}
         return {**link, "invited_by": by.user_id, "sent_at": now, "expires_at": now + LIFETIME}
-
-    def _count_mail(self, tenant_id: str) -> None:
-        self._allowance.require_sends(tenant_id, 0)
-        with self._database.read() as connection:
-            limit = MAILS_A_DAY + count_members(connection, tenant_id)
-        usage = self._signals.count(f"invitations:{tenant_id}", timedelta(days=1))
-        if usage.count > limit:
-            wait = int((usage.resets_at - self._clock()).total_seconds()) + 1
-            raise TooMany(f"This workspace may send {limit:,} invitations a day. Try again tomorrow.", wait)
 
     def _open(self) -> ColumnElement[bool]:
         return invitations.c.expires_at > self._clock()
@@ -209,18 +190,7 @@ class Invitations:
             Invitation(
                 *(row.id, row.email, Role(row.role), row.mailbox_id, row.address),
                 "pending" if row.expires_at > self._clock() else "expired",
-                *(row.created_at, row.sent_at, row.expires_at),
+                *(row.created_at, row.sent_at, row.expires_at, not row.link_shown),
             )
             for row in rows
         ]
-
-
-def _note(invitation: Invitation, workspace: str, inviter: str | None, url: str) -> Note:
-    who = f"{readable(inviter)} has invited you" if inviter else "You are invited"
-    paragraphs = [f"{who} to the workspace “{workspace}” on Mailyard."]
-    if invitation.role is not Role.MAILBOX:
-        paragraphs.append(f"Your role will be {invitation.role}.")
-    if invitation.mailbox_address:
-        paragraphs.append(f"Your mailbox there is {readable(invitation.mailbox_address)}.")
-    foot = f"The link works for {LIFETIME.days} days. If you do not know this workspace, ignore this message."
-    return Note(f"Join {workspace} on Mailyard", paragraphs, "See the invitation", url, foot)

@@ -3,6 +3,7 @@
 from collections.abc import Sequence
 
 from mailyard.accounts.allowance import Allowance
+from mailyard.accounts.limits import RateLimits
 from mailyard.accounts.sessions import Sessions
 from mailyard.accounts.system_mail import SystemMail
 from mailyard.accounts.tenants import Tenants
@@ -11,6 +12,7 @@ from mailyard.settings import Settings
 from mailyard.stores.adapters import Stores
 from mailyard.team.grants import Grants
 from mailyard.team.holdings import Holdings
+from mailyard.team.invitation_mail import InvitationMail
 from mailyard.team.invitations import Invitations
 from mailyard.team.joining import Joining
 from mailyard.team.members import Members
@@ -23,6 +25,7 @@ class Team:
         stores: Stores,
         holdings: Holdings,
         mail: SystemMail,
+        limits: RateLimits,
         allowance: Allowance,
         enrolments: Sequence[Enrol],
         settings: Settings,
@@ -33,7 +36,9 @@ class Team:
         self.holdings = holdings
         self.grants = Grants(database, clock)
         self.members = Members(database, holdings, self.grants, clock)
-        self.invitations = Invitations(database, stores.signals, mail, allowance, clock)
+        self.invitations = Invitations(
+            database, InvitationMail(database, mail, limits, allowance), allowance, clock
+        )
         self.joining = Joining(database, sessions, holdings, allowance, clock)
         self.workspaces = Workspaces(
             database, Tenants(database, clock), sessions, enrolments, settings.most_workspaces, clock

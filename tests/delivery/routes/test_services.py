@@ -5,6 +5,7 @@ from base64 import b64decode
 
 import pytest
 
+from mailyard.accounts.system_mail import Note
 from mailyard.http.hooks import email as hooks
 from mailyard.mail.addresses import NamedAddress
 from mailyard.mail.trail import Stream
@@ -146,3 +147,15 @@ def test_a_test_tries_the_credentials(api, amazon, ses):
     assert api.post(f"/v1/providers/{ses.id}/test").json()["ok"]
     amazon.account = services.ses_error(403, "UnrecognizedClientException")
     assert "refused" in api.post(f"/v1/providers/{ses.id}/test").json()["problem"]
+
+
+@pytest.mark.parametrize("options", [{"delivery_url": "ses://eu-west-1", "system_from": "mail@example.com"}])
+def test_system_mail_takes_the_installs_ses_and_no_tenants_relay(sending, yard, amazon, relay, route):
+    own = relay()
+    route(own.account, stream=Stream.TRANSACTIONAL)
+    with yard.stores.database.write() as connection:
+        yard.system_mail.send(connection, ONE, Note("Reset", ["Hello."]))
+    sending.send_all()
+    [sent] = amazon.sent
+    assert (sent["Destination"]["ToAddresses"], own.recipients) == ([ONE], [])
+    assert b"DKIM-Signature" in b64decode(sent["Content"]["Raw"]["Data"])

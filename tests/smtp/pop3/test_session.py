@@ -4,11 +4,13 @@ from base64 import b64encode
 import pytest
 
 from mailyard.errors import Unavailable
+from mailyard.mailboxes.access.guards import holder_of
 from mailyard.mailboxes.writer import Edit
 from mailyard.stores.mailboxes.records import Role
 from mailyard_smtp.pop3 import maildrop, session
 from mailyard_smtp.pop3.session import Pop3
 from tests.support.doors import trusting
+from tests.support.factors import guard
 from tests.support.mailboxes import PASSWORD, deliver, in_folder, raw_message
 from tests.support.server import eventually
 
@@ -189,3 +191,12 @@ def test_a_message_that_is_cut_short_never_looks_whole(dial, yard, three, monkey
     monkeypatch.setattr(yard.contents, "blocks", half)
     with pytest.raises(poplib.error_proto, match="EOF"):
         dial().retr(1)
+
+
+def test_a_guarded_mailbox_takes_only_an_app_password(yard, ada, dial):
+    secret = yard.app_passwords.create(ada, "Phone")[1]
+    guard(yard, holder_of(ada))
+    assert "app password" in refusal(dial)
+    client = dial(None)
+    client.user(ada.address)
+    assert client.pass_(secret).startswith(b"+OK")

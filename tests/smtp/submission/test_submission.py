@@ -8,6 +8,7 @@ from base64 import b64encode
 import pytest
 
 from mailyard.errors import Unavailable
+from mailyard.mailboxes.access.guards import holder_of
 from mailyard.mailboxes.sending.model import Stage
 from mailyard.notifications.model import Priority
 from mailyard.providers.model import Channel
@@ -16,6 +17,7 @@ from mailyard_smtp.imap.session import Imap
 from mailyard_smtp.submission import data
 from mailyard_workers import notices
 from tests.support.doors import trusting
+from tests.support.factors import guard
 from tests.support.imap import RawImap
 from tests.support.mailboxes import PASSWORD, in_folder, own, raw_message
 from tests.support.needs import program
@@ -247,3 +249,11 @@ def test_a_key_relays_through_a_real_server_with_history_and_suppression(serve, 
     [arrival] = sink.arrivals
     assert (arrival.recipient, verifies(arrival.raw, acme.dkim_record)) == (GRACE, True)
     assert all(piece in arrival.raw for piece in raw.split(b"\r\n\r\n", 1))
+
+
+def test_a_guarded_mailbox_takes_only_an_app_password(yard, ada, bob, call):
+    secret = yard.app_passwords.create(ada, "Phone")[1]
+    guard(yard, holder_of(ada))
+    with pytest.raises(smtplib.SMTPAuthenticationError, match="app password"):
+        call(ADA)
+    assert submit(call(ADA, secret), HEADER + b"\r\n" + BODY, to=[bob.address]) == "250"

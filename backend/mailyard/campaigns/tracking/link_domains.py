@@ -13,6 +13,7 @@ from urllib.parse import urlsplit
 from sqlalchemy import ColumnElement, Connection, func, or_, select
 from sqlalchemy.exc import IntegrityError
 
+from mailyard.accounts.audit.log import AuditLog
 from mailyard.campaigns.tracking.seals import key_of
 from mailyard.campaigns.tracking.tables import link_domains as table
 from mailyard.clock import Clock
@@ -60,6 +61,7 @@ class LinkDomains:
         self._resolver = resolver
         self._guard = guard
         self._clock = clock
+        self._audit = AuditLog(database, clock)
         self._base = urlsplit(settings.public_url)
         self._own_names = {self._base.hostname, settings.mail_host}
         self.target = mx_host(self._base.hostname or "")
@@ -91,11 +93,14 @@ class LinkDomains:
                 cause = f"You have had {MAX_REMOVED} link domains before. Use one of them again."
                 raise Conflict(cause, field="name")
             connection.execute(claim.on_conflict_do_update(index_elements=table.primary_key, set_=fresh))
+            self._audit.record(connection, tenant_id, "link_domain.set", name)
         return LinkDomain(name, Finding(), None)
 
     def remove(self, tenant_id: str) -> None:
-        with self._database.write() as connection:
-            self._retire(connection, tenant_id)
+        if domain := self.get(tenant_id):
+            with self._database.write() as connection:
+                self._retire(connection, tenant_id)
+                self._audit.record(connection, tenant_id, "link_domain.removed", domain.name)
 
     def check(self, tenant_id: str) -> LinkDomain:
         """New mail uses the name only while it passes, since a link that fails is worse than a plain one."""

@@ -7,6 +7,7 @@ from datetime import datetime, timedelta
 
 from sqlalchemy import bindparam, select
 
+from mailyard.accounts.audit.log import AuditLog
 from mailyard.clock import Clock
 from mailyard.delivery.lanes import PERSONAL
 from mailyard.delivery.providers.accounts import Accounts
@@ -45,6 +46,7 @@ class EmailRoutes:
         self._accounts = accounts
         self._wake = wake
         self._clock = clock
+        self._audit = AuditLog(database, clock)
 
     def all(self, tenant_id: str) -> list[Route]:
         return [self.get(tenant_id, stream) for stream in Stream]
@@ -91,6 +93,8 @@ class EmailRoutes:
             if not usable.intersection(present).issuperset(account_ids):
                 raise NotFound("email provider", field="provider_ids")
             connection.execute(self._database.upsert(routes), {**row, **pace})
+            chosen = {"providers": list(account_ids) or None, "rate_per_minute": rate_per_minute}
+            self._audit.record(connection, tenant_id, "route.changed", stream.value, target_id=None, **chosen)
         self._wake(tenant_id, Channel.EMAIL)
         return self.get(tenant_id, stream)
 

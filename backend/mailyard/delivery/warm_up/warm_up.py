@@ -10,6 +10,7 @@ from datetime import UTC, date, datetime, time
 
 from sqlalchemy import Connection, bindparam, select
 
+from mailyard.accounts.audit.log import AuditLog
 from mailyard.clock import Clock
 from mailyard.delivery.warm_up.ramp import STEPS, Ramp, last_day
 from mailyard.delivery.warm_up.tables import ramps
@@ -48,6 +49,7 @@ class WarmUp:
         self._database = database
         self._domains = domains
         self._clock = clock
+        self._audit = AuditLog(database, clock)
         direct = isinstance(settings.way_out, Direct)
         self.pools = {
             stream: [origin.address or origin.name for origin in settings.pool(stream)] if direct else []
@@ -86,7 +88,11 @@ class WarmUp:
     def set_domain(
         self, tenant_id: str, name: str, *, warm: bool, daily_limit: int | None = None, operator: bool = False
     ) -> Ramp:
-        return self._set(tenant_id, self._domains.named(tenant_id, name).name, warm, daily_limit, operator)
+        ramp = self._set(tenant_id, self._domains.named(tenant_id, name).name, warm, daily_limit, operator)
+        if not operator:  # The console records its own decisions.
+            action = "warm_up.stopped" if warm else "warm_up.started"
+            self._audit.write(tenant_id, action, ramp.name, daily_limit=daily_limit)
+        return ramp
 
     def set_address(self, address: str, *, warm: bool, daily_limit: int | None = None) -> Ramp:
         if not (known := [ramp.name for ramp in self.addresses()]):

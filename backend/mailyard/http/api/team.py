@@ -53,10 +53,11 @@ class InvitationOut(Out):
     created_at: datetime
     sent_at: datetime
     expires_at: datetime
+    mailed: bool = Field(description="If it was not, resend it to get its link, and pass that on.")
 
 
 class Resent(InvitationOut):
-    url: str | None = Field(None, description="The link to pass on, if this install cannot mail it.")
+    url: str | None = Field(None, description="The link to pass on, if it was not mailed.")
 
 
 @get("/members", scope=Scope.TEAM_READ)

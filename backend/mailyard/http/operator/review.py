@@ -4,6 +4,7 @@ from litestar.params import FromPath
 
 from mailyard.accounts.allowance import Measure
 from mailyard.campaigns.ab.design import LETTERS
+from mailyard.http.headers import strangers_mail_policy
 from mailyard.http.site import Html, PageRequest, get, mail_frame, post
 
 
@@ -24,7 +25,8 @@ def sender(request: PageRequest, tenant_id: FromPath[str]) -> Html:
 def message(
     request: PageRequest, tenant_id: FromPath[str], campaign_id: FromPath[str], variant: FromPath[int]
 ) -> Html:
-    return mail_frame(request.yard.console.dossiers.message(tenant_id, campaign_id, variant))
+    html = request.yard.console.dossiers.message(tenant_id, campaign_id, variant)
+    return mail_frame(html, strangers_mail_policy(request.yard.settings.public_url))
 
 
 @post("/review/{tenant_id:str}/approve")

@@ -131,9 +131,9 @@ class PageRequest(YardRequest):
         return Cookie(name, path, value, max_age=seconds, httponly=True, samesite="lax", secure=secure)
 
 
-def mail_frame(html: str) -> Html:
+def mail_frame(html: str, policy: str = MAIL_POLICY) -> Html:
     """Mail HTML, for `ui.mail_frame`. It may style itself, but runs no script and has no origin."""
-    headers = frame_headers(MAIL_POLICY)
+    headers = frame_headers(policy)
     # Few pages agree to be framed, so links open a tab. At the start, this would displace the doctype.
     return Html(html + '<base target="_blank">', media_type=MediaType.HTML, status_code=200, headers=headers)
 

@@ -5,6 +5,8 @@ from dataclasses import dataclass
 
 from sqlalchemy import ColumnElement, Connection, select
 
+from mailyard.accounts.audit.log import AuditLog
+from mailyard.clock import Clock
 from mailyard.errors import Invalid, NotFound
 from mailyard.ids import new_id
 from mailyard.mail.addresses import NamedAddress
@@ -27,8 +29,9 @@ class Alias:
 
 
 class Aliases:
-    def __init__(self, database: Database) -> None:
+    def __init__(self, database: Database, clock: Clock) -> None:
         self._database = database
+        self._audit = AuditLog(database, clock)
 
     def create(
         self, tenant_id: str, address: str, mailbox_ids: Collection[str], alias_id: str | None = None
@@ -39,6 +42,14 @@ class Aliases:
                 domain_id = claim_address(self._database, connection, tenant_id, address)
                 row = {"id": alias_id, "tenant_id": tenant_id, "address": address, "domain_id": domain_id}
                 connection.execute(aliases.insert(), row)
+                self._audit.record(
+                    connection,
+                    tenant_id,
+                    "alias.created",
+                    address,
+                    target_id=alias_id,
+                    mailbox_ids=sorted(mailbox_ids),
+                )
             return _point(connection, tenant_id, alias_id, mailbox_ids)
 
     def get(self, tenant_id: str, alias_id: str) -> Alias:
@@ -53,12 +64,23 @@ class Aliases:
     def point(self, tenant_id: str, alias_id: str, mailbox_ids: Collection[str]) -> Alias:
         with self._database.write() as connection:
             self._database.lock(connection, alias_id)
-            return _point(connection, tenant_id, _one(connection, tenant_id, alias_id).id, mailbox_ids)
+            alias = _point(connection, tenant_id, _one(connection, tenant_id, alias_id).id, mailbox_ids)
+            self._audit.record(
+                connection,
+                tenant_id,
+                "alias.changed",
+                alias.address,
+                target_id=alias_id,
+                mailbox_ids=sorted(mailbox_ids),
+            )
+        return alias
 
     def delete(self, tenant_id: str, alias_id: str) -> None:
+        delete = aliases.delete().filter_by(tenant_id=tenant_id, id=alias_id)
         with self._database.write() as connection:
-            if not connection.execute(aliases.delete().filter_by(tenant_id=tenant_id, id=alias_id)).rowcount:
+            if (address := connection.scalar(delete.returning(aliases.c.address))) is None:
                 raise NotFound("alias")
+            self._audit.record(connection, tenant_id, "alias.deleted", address, target_id=alias_id)
 
     def identities(self, mailbox: Mailbox) -> list[NamedAddress]:
         """What it may send as: its own address, then its aliases."""

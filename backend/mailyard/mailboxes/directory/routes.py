@@ -6,6 +6,8 @@ from enum import Enum, auto
 
 from sqlalchemy import bindparam, exists, or_, select, union_all
 
+from mailyard.accounts.audit.log import AuditLog
+from mailyard.clock import Clock
 from mailyard.domains.domains import Domain
 from mailyard.domains.tables import domains
 from mailyard.mailboxes.directory.rows import MAILBOXES
@@ -45,8 +47,9 @@ class Route:
 
 
 class Routes:
-    def __init__(self, database: Database) -> None:
+    def __init__(self, database: Database, clock: Clock) -> None:
         self._database = database
+        self._audit = AuditLog(database, clock)
 
     def find(self, address: str) -> Route | DeadEnd:
         """For a normalised address: itself, then without its `+tag`, then its domain's catch-all."""
@@ -78,7 +81,8 @@ class Routes:
         switch_on = (
             self._database.insert(hosted_elsewhere).values(domain_id=domain.id).on_conflict_do_nothing()
         )
+        change = switch_on if elsewhere else hosted_elsewhere.delete().filter_by(domain_id=domain.id)
+        action = "domain.hosted_elsewhere" if elsewhere else "domain.hosted_here"
         with self._database.write() as connection:
-            connection.execute(
-                switch_on if elsewhere else hosted_elsewhere.delete().filter_by(domain_id=domain.id)
-            )
+            if connection.scalar(change.returning(hosted_elsewhere.c.domain_id)):
+                self._audit.record(connection, domain.tenant_id, action, domain.name, target_id=domain.id)
