@@ -64,7 +64,7 @@ def test_the_menu_and_the_workspace_switcher_work_on_a_phone(signed_in_page, yar
     yard.tenants.create("Globex", "owner@example.com")
     page.set_viewport_size(PHONE)
     page.goto("/account")
-    expect(page.get_by_role("link", name="Campaigns")).to_be_hidden()
+    expect(page.get_by_role("link", name="Home")).to_be_hidden()
     page.get_by_role("button", name="Menu").click()
     navigate(page, "Setup", "API keys")
     page.get_by_title("Switch workspace").click()

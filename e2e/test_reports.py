@@ -1,14 +1,14 @@
 from playwright.sync_api import expect
 
 from mailyard.cli.demo import reports
-from tests.support.browser import assert_accessible
+from tests.support.browser import assert_accessible, navigate
 
 
 def test_a_report_leads_from_the_comparison_to_one_persons_timeline(signed_in_page, yard, tenant_id):
     page = signed_in_page
     yard.domains.add(tenant_id, "roastery.example", verified=True)
     reports.fill(yard, tenant_id)
-    page.get_by_role("link", name="Reports").click()
+    navigate(page, "Marketing", "Reports")
     for name in ("Cupping night", "First pick"):
         page.get_by_label(f"Choose {name}").check()
     page.get_by_role("button", name="Compare those chosen").click()

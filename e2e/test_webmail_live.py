@@ -144,6 +144,5 @@ def test_signing_out_in_one_tab_clears_the_other(browser, live_url, yard, ada):
         sign_in(first, link_for(yard, ada))
         second = first.context.new_page()
         second.goto("/mail")
-        first.locator(".workspace").click()
         first.get_by_role("button", name="Sign out").click()
         second.wait_for_url("**/mail/sign-in?next=*")

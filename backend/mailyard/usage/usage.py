@@ -19,7 +19,8 @@ from mailyard.usage.suspensions import Suspensions
 class Usage:
     def __init__(self, stores: Stores, system_mail: SystemMail, settings: Settings, clock: Clock) -> None:
         self._database = database = stores.database
-        stock, mail = Stock(stores, clock), OwnersMail(system_mail)
+        self.stock = stock = Stock(stores, clock)
+        mail = OwnersMail(system_mail)
         self.plans = plans = load_plans(settings)
         self.standings = Standings(database, plans, mail, clock)
         self.meter = Meter(database, plans)

@@ -44,7 +44,7 @@ def prepare_demo(yard: Yard) -> list[str]:
         segments.fill(yard, tenant_id)
         sequences.fill(yard, tenant_id)
         mailboxes.fill(yard, tenant_id)
-        team.fill(yard, tenant_id)
+        team.fill(yard, tenant_id, OWNER)
         notifications.fill(yard, tenant_id)
         deliverability.fill(yard, tenant_id)
         yard.gallery.start(tenant_id, "newsletter", "Monthly letter")  # Last, so that it heads the list.

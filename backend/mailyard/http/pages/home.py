@@ -1,13 +1,19 @@
-"""The first page: what is left to set up, and what the campaigns are doing."""
+"""The first page: the three products, what is left to set up, and what the campaigns are doing."""
 
+from datetime import timedelta
+
+from mailyard.accounts.allowance import Measure
 from mailyard.campaigns.model import Status
 from mailyard.http.pages.campaign_standing import overview_refresh_seconds, standing_of
 from mailyard.http.site import ANY_MEMBER, Html, PageRequest, get
 from mailyard.http.webmail.request import OWN
+from mailyard.notifications.history.search import Query
 from mailyard.paging import Paging
+from mailyard.usage.meter import Product
 
 _UNDER_WAY = Paging(20)
 _SHOWN = 5
+_DAYS = 30
 
 
 @get("/", scope=ANY_MEMBER)
@@ -24,8 +30,14 @@ def home(request: PageRequest) -> Html:
     standings = {one.campaign.id: one for one in under_way + upcoming}.values()
     runs = yard.runs.page(tenant_id, None, Paging(_UNDER_WAY.limit + _SHOWN)).items
     finished = [run for run in runs if run.finished_at][:_SHOWN]
+    today = yard.clock().date()
+    days = yard.usage.meter.days(tenant_id, today - timedelta(days=_DAYS - 1), today)
     return request.render(
         "home.html",
+        days=_DAYS,
+        sends={one: sum(day.sends for day in days if day.product is one) for one in Product},
+        has_notified=bool(yard.history.page(tenant_id, Query(), Paging(1)).items),
+        mailboxes=yard.usage.stock.count(Measure.MAILBOXES, [tenant_id])[tenant_id],
         domains=yard.domains.all(tenant_id),
         has_address=bool(yard.brands.get(tenant_id).postal_address),
         has_contacts=yard.contacts.any(tenant_id),

@@ -3,7 +3,7 @@
 from mailyard.accounts.scopes import Scope
 from mailyard.http.site import Html, PageRequest, get, post
 from mailyard.http.site.request import local_path
-from mailyard.http.webmail.request import HOME, OWN, MailRequest
+from mailyard.http.webmail.request import HOME, MAIL_COOKIE, OWN, MailRequest
 
 
 @get("/workspaces")
@@ -32,6 +32,8 @@ def own_mailbox(request: PageRequest) -> Html:
     if member.workspace is None:
         return request.redirect("/workspaces")
     mailbox = yard.team.holdings.of(request.tenant_id, member.user_id)
+    if mailbox is None and yard.mail_sessions.find_in_browser(request.cookies.get(MAIL_COOKIE, "")):
+        return request.redirect(HOME)
     if mailbox is None or mailbox.disabled:
         helpers = yard.tenants.who_may(request.tenant_id, Scope.TEAM_WRITE)
         return request.render("team/no_mailbox.html", mailbox=mailbox, helpers=helpers)
