@@ -2,7 +2,7 @@ PYTHON ?= python3
 BIN := .venv/bin
 INPUTS := pyproject.toml constraints.txt web/package-lock.json web/vendor.py
 
-.PHONY: run test lint bench faults constraints
+.PHONY: run test lint installs bench faults constraints
 
 run: .venv/installed
 	$(BIN)/mailyard serve --demo
@@ -15,6 +15,9 @@ lint: .venv/installed-dev
 	$(BIN)/ruff format --check .
 	$(BIN)/mypy
 	$(BIN)/lint-imports
+
+installs: .venv/installed-dev
+	$(BIN)/python .ci/installs.py
 
 bench: .venv/installed-dev
 	$(BIN)/python -m benchmarks

@@ -2,12 +2,15 @@
 
 import os
 import re
+from collections.abc import Iterable
 from contextlib import suppress
+from difflib import get_close_matches
 from ipaddress import ip_address
 from pathlib import Path
 from typing import Annotated, Literal
 from urllib.parse import urlsplit
 
+from dotenv import dotenv_values
 from pydantic import (
     AfterValidator,
     BeforeValidator,
@@ -47,6 +50,15 @@ def _host_name(text: str) -> str:
     if len(name) > 253 or not all(re.fullmatch(r"[a-z0-9_-]{1,63}", label) for label in name.split(".")):
         raise ValueError("a host name must look like mail.example.com, in ASCII")
     return name
+
+
+def _listening_host(text: str) -> str:
+    with suppress(ValueError):
+        ip_address(text)
+        return text
+    with suppress(ValueError):
+        return _host_name(text)
+    raise ValueError("it must be an address of this machine, such as 0.0.0.0 or ::, with no port")
 
 
 def _origin(text: str) -> str:
@@ -90,6 +102,19 @@ def _scheme(*schemes: str) -> AfterValidator:
     return AfterValidator(check)
 
 
+def _with_host(url: str) -> str:
+    parts = urlsplit(url)
+    if not parts.hostname or parts.port == 0:  # Reading the port refuses any other that is none.
+        raise ValueError("it must name a host, and a port above 0 if any")
+    return url
+
+
+def _configuration_set(name: str) -> str:
+    if not re.fullmatch(r"[A-Za-z0-9_-]{1,64}", name):
+        raise ValueError("it must be up to 64 letters, digits, hyphens and underscores")
+    return name
+
+
 def _stripe_secret(*starts: str) -> AfterValidator:
     def check(secret: str) -> str:
         if not (secret.startswith(starts) and re.fullmatch(r"[!-~]+", secret)):
@@ -100,6 +125,8 @@ def _stripe_secret(*starts: str) -> AfterValidator:
 
 
 _HostName = Annotated[str, AfterValidator(_host_name)]
+_ListeningHost = Annotated[str, AfterValidator(_listening_host)]
+_WebUrl = Annotated[str, _scheme("https", "http"), AfterValidator(_with_host)]
 _commas = BeforeValidator(_split_commas)
 _Pool = Annotated[tuple[Annotated[str, AfterValidator(_origin)], ...], NoDecode, _commas]
 _Percent = Annotated[float, Field(gt=0, le=100)]
@@ -128,10 +155,11 @@ class Settings(BaseSettings):
     search_url: Annotated[str, _scheme("http", "https")] | None = Field(None, repr=False)
     etcd_url: Annotated[str, _scheme("http", "https")] | None = Field(None, repr=False)
     region: Annotated[str, AfterValidator(_region)] | None = None
-    otlp_url: Annotated[str, _scheme("http", "https")] | None = Field(None, repr=False)
+    otlp_url: _WebUrl | None = Field(None, repr=False)
     trace_ratio: float = Field(0.01, ge=0, le=1)
     metrics_token: str | None = Field(None, min_length=16, repr=False)
-    host: str = "127.0.0.1"
+    host: _ListeningHost = "127.0.0.1"
+    http_host: _ListeningHost | None = None
     http_port: int = Field(8000, ge=1, le=65535)
     smtp_port: int = Field(2525, ge=1, le=65535)
     submission_port: _Port = 2587
@@ -161,7 +189,7 @@ class Settings(BaseSettings):
     transactional_pool: _Pool = ()
     personal_pool: _Pool = ()
     bounce_domain: _HostName | None = None
-    ses_configuration_set: str | None = None
+    ses_configuration_set: Annotated[str, AfterValidator(_configuration_set)] | None = None
     sns_topics: Annotated[tuple[str, ...], NoDecode, _commas] = ()
     sendgrid_webhook_key: str | None = None
     pause_at_bounces: _Percent = 3
@@ -190,7 +218,8 @@ class Settings(BaseSettings):
     mailbox_daily_limit: int = Field(1000, ge=1)
     stripe_key: Annotated[str, _stripe_secret("sk_", "rk_")] | None = Field(None, repr=False)
     stripe_webhook_secret: Annotated[str, _stripe_secret("whsec_")] | None = Field(None, repr=False)
-    stripe_url: Annotated[str, _scheme("https", "http")] = "https://api.stripe.com"
+    stripe_url: _ListeningHost = Annotated[str, AfterValidator(_listening_host)]
+_WebUrl = "https://api.stripe.com"
     grace_days: int = Field(7, ge=0, le=90)
     plans_file: Path | None = None
     plan_prices: Annotated[tuple[str, ...], NoDecode, _commas] = ()
@@ -209,7 +238,8 @@ class Settings(BaseSettings):
         """The start of every link, without a final slash."""
         if self.base_url:
             return self.base_url
-        host = {"0.0.0.0": "127.0.0.1", "::": "::1"}.get(self.host, self.host)
+        host = self.http_host or self.host
+        host = {"0.0.0.0": "127.0.0.1", "::": "::1"}.get(host, host)
         return f"http://{f'[{host}]' if ':' in host else host}:{self.http_port}"
 
     @property
@@ -253,7 +283,10 @@ class Settings(BaseSettings):
     @field_validator("data_dir", "tls_certificate", "tls_key", "plans_file")
     @classmethod
     def _expand(cls, path: Path | None) -> Path | None:
-        return path and path.expanduser().absolute()
+        try:
+            return path and path.expanduser().absolute()
+        except RuntimeError:
+            raise ValueError("it starts with the home folder of a user who does not exist") from None
 
     @field_validator("log_level", mode="before")
     @classmethod
@@ -280,7 +313,7 @@ class Settings(BaseSettings):
         plain = url.isascii() and url.isprintable() and not set(url) & set(" <>\"'?#")
         if parts.scheme not in ("http", "https") or not parts.hostname or parts.path.strip("/") or not plain:
             raise ValueError("it must look like https://mail.example.com, with no path")
-        return url.rstrip("/")
+        return _with_host(url).rstrip("/")
 
     @field_validator("delivery_url")
     @classmethod
@@ -337,8 +370,24 @@ class Settings(BaseSettings):
 
 def load_settings() -> Settings:
     try:
+        _refuse_typos([*os.environ, *dotenv_values(".env", encoding="utf-8-sig")])
         return Settings()
+    except (OSError, UnicodeDecodeError) as error:
+        cause = error.strerror if isinstance(error, OSError) else "It is not in UTF-8"
+        raise Misconfigured(f"The .env file in the working folder cannot be read: {cause}.") from None
     except ValidationError as error:
         fault = error.errors()[0]
         cause = fault["msg"].removeprefix("Value error, ")
         raise Misconfigured(f"MAILYARD_{str(fault['loc'][0]).upper()} is wrong: {cause}.") from None
+
+
+def _refuse_typos(variables: Iterable[str]) -> None:
+    """Names that resemble no setting pass: scripts have their MAILYARD_KEY, and Kubernetes adds its own."""
+    known = [name.upper() for name in Settings.model_fields]
+    for variable in map(str.upper, variables):
+        name = variable.removeprefix("MAILYARD_")
+        if name == variable or name in known or name.startswith("TEST_"):
+            continue
+        shuffled = [one for one in known if sorted(one) == sorted(name)]
+        if meant := shuffled or get_close_matches(name, known, cutoff=0.82):
+            raise Misconfigured(f"{variable} is not a setting. Did you mean MAILYARD_{meant[0]}?")

@@ -72,16 +72,15 @@ def listen(settings: Settings, roles: Collection[Role]) -> dict[str, socket.sock
 
 
 def _listen(settings: Settings, port_setting: str) -> socket.socket:
-    port = getattr(settings, port_setting)
-    family = socket.AF_INET6 if ":" in settings.host else socket.AF_INET
+    host_setting = "http_host" if port_setting == "http_port" and settings.http_host else "host"
+    host, port = getattr(settings, host_setting), getattr(settings, port_setting)
+    family = socket.AF_INET6 if ":" in host else socket.AF_INET
     try:
-        return socket.create_server((settings.host, port), family=family, backlog=2048)
+        return socket.create_server((host, port), family=family, backlog=2048)
     except OSError as error:
-        where = f"{settings.host}:{port}"
+        names = f"MAILYARD_{host_setting.upper()}, MAILYARD_{port_setting.upper()}"
         cause = (error.strerror or str(error)).partition(" (while")[0]
-        raise Misconfigured(
-            f"Cannot listen on {where} (MAILYARD_HOST, MAILYARD_{port_setting.upper()}): {cause}."
-        ) from error
+        raise Misconfigured(f"Cannot listen on {host}:{port} ({names}): {cause}.") from error
 
 
 def apart(work: Callable[[], None]) -> bool:

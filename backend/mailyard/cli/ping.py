@@ -50,7 +50,8 @@ def ping(names: tuple[str, ...], as_json: bool) -> None:
 
 def _answers(settings: Settings, role: Role) -> bool:
     """A connection alone proves nothing: the supervisor keeps the port open for a role that has died."""
-    host = {"0.0.0.0": "127.0.0.1", "::": "::1"}.get(settings.host, settings.host)
+    host = (settings.http_host if role is Role.WEB else None) or settings.host
+    host = {"0.0.0.0": "127.0.0.1", "::": "::1"}.get(host, host)
     try:
         if role is not Role.WEB:
             return _greets(settings, host, getattr(settings, PORT_SETTINGS[role][0]))
