@@ -218,8 +218,7 @@ class Settings(BaseSettings):
     mailbox_daily_limit: int = Field(1000, ge=1)
     stripe_key: Annotated[str, _stripe_secret("sk_", "rk_")] | None = Field(None, repr=False)
     stripe_webhook_secret: Annotated[str, _stripe_secret("whsec_")] | None = Field(None, repr=False)
-    stripe_url: _ListeningHost = Annotated[str, AfterValidator(_listening_host)]
-_WebUrl = "https://api.stripe.com"
+    stripe_url: _WebUrl = "https://api.stripe.com"
     grace_days: int = Field(7, ge=0, le=90)
     plans_file: Path | None = None
     plan_prices: Annotated[tuple[str, ...], NoDecode, _commas] = ()
