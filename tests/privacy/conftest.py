@@ -43,7 +43,7 @@ def life(yard, tenant_id, sending, joining, series, ada, visitor, endpoint):
     yard.marketing_cap.put(tenant_id, Limit(20, 86_400))
 
     rows = f"email,first_name,last_name\n{FORMER},{FIRST},{LAST}\nann@example.org,Ann,Lee\n"
-    rows += f"zebulon at nowhere,{FIRST},{LAST}\nnot an address,Other,Reject\n"
+    rows += f"{FORMER} or so,,\nzebulon at nowhere,{FIRST},{LAST}\nnot an address,Other,Reject\n"
     list_id = yard.lists.create(tenant_id, "Readers").id
     imported = yard.imports.start(tenant_id, list_id, io.BytesIO(rows.encode()), "readers.csv")
     yard.imports.upload(tenant_id, list_id, io.BytesIO(rows.encode("utf-16")), "again.csv")

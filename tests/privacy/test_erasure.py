@@ -64,6 +64,7 @@ def test_an_export_has_all_of_a_person_and_after_erasure_no_store_names_them(
     everything = b"".join(content for name, content in files.items() if name.endswith(".json"))
     assert b"ann@example.org" not in everything
     assert b"token-of-a-phone" not in everything
+    assert b"at nowhere" not in everything
     assert not any(b"Blind copy" in content for content in files.values())
 
     yard.tenancy.exports.start(tenant_id)
@@ -91,6 +92,21 @@ def test_an_export_has_all_of_a_person_and_after_erasure_no_store_names_them(
     yard.unsubscribes.leave(life.token, everything=True)
     assert yard.unsubscribes.look_up(life.token).left_everything
     assert places_naming(yard) == set()
+
+
+@on_both_databases
+def test_the_operators_searches_lose_the_address_unless_they_were_in_another_workspace(
+    yard, tenant_id, other_tenant_id
+):
+    for within in (None, tenant_id, other_tenant_id):
+        yard.console.finder.search(EMAIL.title(), within)
+    erase(yard, tenant_id)
+    searches = yard.audit.walk(None, Filter(action="message.looked_up"))
+    assert {one.details.get("workspace"): one.target.lower() for one in searches} == {
+        None: "(erased)",
+        tenant_id: "(erased)",
+        other_tenant_id: EMAIL,
+    }
 
 
 def test_mail_stays_unless_it_is_chosen(yard, tenant_id, ada, bob):

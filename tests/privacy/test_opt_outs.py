@@ -1,5 +1,10 @@
+import io
+
+import pytest
 from sqlalchemy import event, select
 
+from mailyard.audience.appends import NewContact
+from mailyard.audience.contacts import ContactEdit
 from mailyard.notifications.model import Content, Person
 from mailyard.paging import Paging
 from mailyard.privacy.pseudonyms import Pseudonyms
@@ -9,7 +14,7 @@ from mailyard.stores.ledger.suppressions import MARKETING, Reason, Suppression
 from mailyard.stores.vault import Vault, instance_keys
 from tests.support.feedback import answer, suppressed
 from tests.support.notifications import notices_of, notify, route
-from tests.support.privacy import EMAIL, PHONE, USER_ID, erase, places_naming
+from tests.support.privacy import EMAIL, PHONE, USER_ID, erase, places_naming, work
 
 
 def test_a_new_import_does_not_reach_someone_who_had_opted_out(yard, tenant_id, sending):
@@ -76,6 +81,24 @@ def test_new_entries_of_someone_who_has_come_back_are_listed(yard, tenant_id, se
     sending.make_list([EMAIL])
     yard.suppression_list.add(tenant_id, EMAIL, Reason.UNSUBSCRIBED)
     assert list(suppressed(yard, tenant_id)) == [EMAIL]
+
+
+@pytest.mark.parametrize("way", ["append", "import", "edit", "form"])
+def test_old_entries_of_someone_who_has_come_back_are_listed_too(yard, tenant_id, sending, joining, way):
+    list_id = sending.make_list([])
+    yard.suppression_list.add(tenant_id, EMAIL, Reason.UNSUBSCRIBED, list_id=list_id)
+    erase(yard, tenant_id)
+    if way == "append":
+        sending.make_list([EMAIL], "Others")
+    elif way == "import":
+        yard.imports.start(tenant_id, list_id, io.BytesIO(f"email\n{EMAIL}\n".encode()), "again.csv")
+        work(yard)
+    elif way == "edit":
+        contact = yard.contacts.add(tenant_id, list_id, NewContact("ann@example.org"), "API")
+        yard.contacts.edit(tenant_id, contact.id, ContactEdit(email=EMAIL))
+    else:
+        joining.join(joining.form(), EMAIL)
+    assert suppressed(yard, tenant_id) == {EMAIL: (Reason.UNSUBSCRIBED, list_id)}
 
 
 def test_the_hash_is_the_same_under_a_new_secret_key(yard, tenant_id):

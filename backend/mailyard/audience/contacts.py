@@ -63,6 +63,7 @@ class Contacts:
             with self._database.write() as connection:
                 batch = checked.entries[start : start + BATCH]
                 added += self._intake.store(connection, tenant_id, list_id, batch, source, bulk=bulk)
+            self._intake.greet(tenant_id, [entry.address for entry in batch])
         rejected = len(checked.rejects)
         return Appended(added, len(contacts) - added - rejected, rejected, checked.rejects)
 
@@ -106,6 +107,7 @@ class Contacts:
             moved = None if old.address == profile.address else (old.address, profile.address)
             tagged = {profile.address: gained(old.tags, profile.tags)}
             self._intake.tell(connection, Happenings(tenant_id, tagged=tagged, moved=moved))
+        self._intake.greet(tenant_id, [profile.address] if moved else [])
         return self._view(tenant_id, profile.address)
 
     def delete(self, tenant_id: str, contact_id: str) -> None:

@@ -1,6 +1,6 @@
 """The one door by which entries become contacts on a list. Appends and imports both use it."""
 
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from contextlib import suppress
 
 import msgspec
@@ -37,6 +37,12 @@ class Intake:
         self._allowance = allowance
         self._clock = clock
         self.observers: list[Observer] = []
+        self.greeters: list[Callable[[str, Sequence[str]], None]] = []
+
+    def greet(self, tenant_id: str, addresses: Sequence[str]) -> None:
+        """After the commit that may have made them contacts, for what lies in other stores."""
+        for greet in self.greeters if addresses else ():
+            greet(tenant_id, addresses)
 
     def tell(self, connection: Connection, news: Happenings) -> None:
         if news.joined or news.left or news.lapsed or news.tagged or news.moved:

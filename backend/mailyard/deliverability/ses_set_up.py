@@ -10,6 +10,7 @@ from mailyard.delivery.letters import Letters
 from mailyard.delivery.providers.model import Account
 from mailyard.delivery.providers.providers import Providers
 from mailyard.delivery.providers.tables import bounce_tests
+from mailyard.delivery.tables import letters
 from mailyard.domains.domains import Domains
 from mailyard.errors import Conflict, Invalid
 from mailyard.ids import new_id
@@ -77,8 +78,9 @@ class SesSetUp:
 
     def test(self, account: Account) -> BounceTest:
         """How the latest stands."""
-        with self._database.read() as connection:
-            letter_id = connection.scalar(select(bounce_tests.c.letter_id).filter_by(account_id=account.id))
+        latest = select(bounce_tests.c.letter_id).filter_by(account_id=account.id)
+        with self._database.read() as connection:  # Its letter goes with the other delivery records.
+            letter_id = connection.scalar(select(letters.c.id).where(letters.c.id.in_(latest)))
         if letter_id is None:
             return BounceTest(State.TO_DO, "Send a message to Amazon's mailbox simulator, which bounces it.")
         letter = self._letters.get(account.tenant_id, letter_id)

@@ -18,7 +18,7 @@ from mailyard.notifications.people.tables import users
 from mailyard.privacy.pseudonyms import Pseudonyms
 from mailyard.stores.database import Database
 from mailyard.stores.ledger.erased import BLANK, ERASED_SOURCE, is_alias
-from mailyard.stores.ledger.suppressions import EVERYTHING, Reason, Removal, Suppression, Suppressions
+from mailyard.stores.ledger.suppressions import EMAIL, EVERYTHING, Reason, Removal, Suppression, Suppressions
 from mailyard.stores.vault import Vault
 
 _MARK = " erased"
@@ -126,6 +126,17 @@ class HashedSuppressions:
         """Keep its entries under its hash alone."""
         self.shield(tenant_id, channel, address)
         self.forget(tenant_id, channel, address)
+
+    def reveal(self, tenant_id: str, addresses: Collection[str]) -> None:
+        """For contacts that were just stored. Counts, filters and exports read only the plain entries."""
+        if self._port.find(tenant_id, EMAIL, [_MARK]):
+            entries = [
+                replace(one, address=address)
+                for address, hashed in self._hashed(tenant_id, EMAIL, addresses).items()
+                for one in hashed
+                if one.scope != _TOMBSTONE
+            ]
+            self.add(tenant_id, EMAIL, entries)
 
     def _hashed(
         self, tenant_id: str, channel: str, addresses: Collection[str]

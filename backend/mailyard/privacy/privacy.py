@@ -57,6 +57,7 @@ class Privacy:
         self.retention = Policies(stores.database, stores.jobs, clock)
         self.chores = chores = Chores(stores.database, stores.deliveries, clock)
         pseudonyms, audit = suppressions.pseudonyms, AuditLog(stores.database, clock)
+        intake.greeters.append(suppressions.reveal)
         audience = Audience(stores, intake, imports)
         campaigns = Campaigns(
             stores, chunks, Claims(stores.deliveries, stores.leases, clock), chores, pseudonyms

@@ -75,6 +75,7 @@ class SignUps:
                     self._subscribe(connection, sign_up, visitor, self._clock())
             except OverLimit:  # The workspace's plan is no business of the visitor's.
                 raise Conflict(_FULL) from None
+            self._intake.greet(sign_up.tenant_id, [sign_up.address])
         sign_up, standing = self.look_up(token)
         if standing is Standing.CONFIRMED:
             self._announce(sign_up)

@@ -9,6 +9,7 @@ from mailyard.accounts.system_mail import Note
 from mailyard.http.hooks import email as hooks
 from mailyard.mail.addresses import NamedAddress
 from mailyard.mail.trail import Stream
+from mailyard.privacy.retention.policies import Policy
 from mailyard.stores.ledger.deliveries import State
 from mailyard.stores.ledger.suppressions import EMAIL
 from tests.support import email_services as services
@@ -16,6 +17,7 @@ from tests.support.dispatching import EVERYONE, ONE
 from tests.support.endpoint import Answer
 from tests.support.feedback import learn
 from tests.support.needs import corpus
+from tests.support.privacy import upkeep
 from tests.support.sending import SENDER
 from tests.support.web import text_of
 
@@ -112,6 +114,10 @@ def test_the_checklist_ends_with_a_bounce_arriving(
         assert visitor.post(f"/webhooks/ses/{ses.id}", json=call).status_code == 200
         learn(yard)
         assert "The bounce has arrived" in text_of(dashboard.get(page))
+
+    yard.privacy.retention.put(ses.tenant_id, Policy(delivery_days=30))
+    upkeep(yard, days=31)
+    assert states()[-1] == "to_do"
 
 
 def test_a_tenants_sendgrid_speaks_for_that_tenant_alone(

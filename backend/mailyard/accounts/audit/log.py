@@ -17,6 +17,7 @@ from mailyard.stores.database import Database
 from mailyard.stores.schema import to_microseconds
 
 ERASED = "(erased)"
+LOOKED_UP = "message.looked_up"
 _BATCH = 1000
 
 
@@ -127,6 +128,14 @@ class AuditLog:
                 connection.execute(some.where(acted).values(actor_name=ERASED))
                 connection.execute(some.where(befell).values(target=ERASED))
         return len(ids)
+
+    def erase_look_ups(self, tenant_id: str, address: str) -> None:
+        """The operator's searches for it, unless they were kept to another workspace."""
+        within = entries.c.details["workspace"].as_string()
+        theirs = entries.update().filter_by(tenant_id=None, action=LOOKED_UP)
+        theirs = theirs.where(is_address(entries.c.target, address), within.is_(None) | (within == tenant_id))
+        with self._database.write() as connection:
+            connection.execute(theirs.values(target=ERASED))
 
     def expire(self, tenant_id: str | None, before: datetime, limit: int = _BATCH) -> int:
         """Delete at most `limit` older entries, and say how many went."""

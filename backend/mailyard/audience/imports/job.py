@@ -131,6 +131,7 @@ class ImportJob:
                 else:
                     added = min(new_opt_outs, batch.rows)
                 _advance(connection, job.id, after, batch, added, percent)
+            self._intake.greet(job.tenant_id, [entry.address for entry in batch.entries])
             after = batch.through
 
     def _keep_opt_outs(self, job: Job, record: Import, staging: Staging) -> None:

@@ -12,7 +12,7 @@ from functools import partial
 
 from sqlalchemy import select
 
-from mailyard.accounts.audit.log import AuditLog
+from mailyard.accounts.audit.log import LOOKED_UP, AuditLog
 from mailyard.accounts.system_mail import SYSTEM
 from mailyard.accounts.tables import tenants
 from mailyard.console.messages.automated import CampaignMail, LetterMail, NotificationMail
@@ -55,7 +55,7 @@ class Finder:
     def search(self, typed: str, tenant_id: str | None = None, cursor: str | None = None) -> Page[Sighting]:
         """Each page is newest first. It may be empty and still have a cursor."""
         text, after = _cleaned(typed), Paging(cursor=cursor).after
-        self.audit.write(None, "message.looked_up", text, workspace=tenant_id)
+        self.audit.write(None, LOOKED_UP, text, workspace=tenant_id)
         return self._page(text, tenant_id, after)
 
     def everywhere(self, typed: str, tenant_id: str | None = None) -> list[Sighting]:

@@ -60,12 +60,13 @@ class Audience:
         return read(self.stores.database, query)
 
     def rejected_rows(self, case: Case) -> Records:
+        """By their address alone: a row that only has their name may be a namesake's."""
         for record in self._imports(case):
             if record.rejects_digest:
                 rows = self._rejects(record, record.rejects_digest)
                 header = next(rows, [])
                 for row in rows:
-                    if _is_about(case.subject, row):
+                    if case.subject.is_in(" ".join(row)):
                         yield {"file": record.filename, "row": dict(zip(header, row, strict=False))}
 
     def erase_contact(self, case: Case) -> None:

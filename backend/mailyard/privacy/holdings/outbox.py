@@ -40,14 +40,15 @@ class Outbox:
             raise Wait("mail to them that is on its way")
 
     def _theirs(self, case: Case) -> Iterator[Outgoing]:
-        query = select(outgoing.c.id, outgoing.c.record).filter_by(tenant_id=case.tenant_id)
-        for rows in (
-            pages(self.stores.database, query, outgoing.c.id, case.checkpoint) if case.subject.emails else ()
-        ):
-            for message in (json.decode(row.record, type=Outgoing) for row in rows):
-                writer = message.written_by and message.written_by.address
-                if not {writer, *message.recipients}.isdisjoint(case.subject.emails):
-                    yield message
+        """In the order of an index. The unfinished come first, so one that ends meanwhile is not missed."""
+        ours = select(outgoing.c.id, outgoing.c.record).filter_by(tenant_id=case.tenant_id)
+        for finished in (False, True) if case.subject.emails else ():
+            query = ours.filter_by(finished=finished)
+            for rows in pages(self.stores.database, query, outgoing.c.id, case.checkpoint):
+                for message in (json.decode(row.record, type=Outgoing) for row in rows):
+                    writer = message.written_by and message.written_by.address
+                    if not {writer, *message.recipients}.isdisjoint(case.subject.emails):
+                        yield message
 
     def _delete(self, message: Outgoing) -> bool:
         """False if it has been released since it was read."""

@@ -17,6 +17,7 @@ from mailyard.delivery.marketing_cap.tables import bookings
 from mailyard.delivery.tables import captured, letters
 from mailyard.events.posts import Posts
 from mailyard.events.tables import endpoints, posts
+from mailyard.mail.addresses import readable
 from mailyard.notifications.people.opt_outs import USER, address_key
 from mailyard.privacy.case import AnyRow, Case, Records, Wait, pages, read
 from mailyard.privacy.holdings.notifications import ERASED
@@ -134,6 +135,8 @@ class Traces:
         staying = {one["email"] for one in read(self.stores.database, members)}
         for key in {*case.subject.addresses, *case.subject.user_ids} - staying:
             self.audit.erase(case.tenant_id, key)
+        for typed in {*case.subject.addresses, *map(readable, case.subject.emails)}:
+            self.audit.erase_look_ups(case.tenant_id, typed)
 
     def _letters(self, case: Case) -> Iterator[AnyRow]:
         query = select(*(letters.c[name] for name in ("id", "recipient", "created_at", "subject", "text")))
