@@ -360,8 +360,9 @@ class Yard:
 
         # The team
         holdings = Holdings(database, directory, self.preferences, sending.outbox, clock)
+        further = [partial(self.allowance.enrol, further=True), self.warm_up.enrol]
         self.team = Team(
-            stores, holdings, self.system_mail, self.limits, self.allowance, self_serve, settings, clock
+            stores, holdings, self.system_mail, self.limits, self.allowance, further, settings, clock
         )
 
         # Notifications
@@ -380,6 +381,7 @@ class Yard:
             waits,
             pauses,
             self.senders,
+            self.allowance,
             self.outbox,
             guard,
             events,
@@ -398,7 +400,15 @@ class Yard:
         confirm_links = ConfirmLinks(stores.vault, settings.public_url)
         sources = SourceLimits(stores.signals, settings.trusted_networks, clock)
         self.sign_up_requests = SignUpRequests(
-            stores, self.forms, self.brands, self.senders, self.letters, confirm_links, sources, clock
+            stores,
+            self.forms,
+            self.brands,
+            self.senders,
+            self.letters,
+            confirm_links,
+            sources,
+            self.allowance,
+            clock,
         )
         self.unsubscribes.observers.append(self.sign_up_requests.void_rejoining)
         rejoining = Rejoining(stores, self.lists, people.categories, clock)

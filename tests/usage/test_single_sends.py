@@ -3,15 +3,17 @@ from datetime import timedelta
 
 import pytest
 
-from mailyard.errors import OverLimit
+from mailyard.errors import Conflict, OverLimit
 from mailyard.notifications import topics
 from mailyard.notifications.model import Person
 from mailyard.providers.model import Channel
 from mailyard_smtp.submission.session import Submission
 from tests.support.doors import trusting
+from tests.support.history import attempt
 from tests.support.mailboxes import PASSWORD
 from tests.support.notifications import notify, route
 from tests.support.outbox import GRACE, post, post_outside, progress, send, subjects
+from tests.support.sending import people
 from tests.support.server import eventually
 from tests.support.yard import on_both_databases
 from tests.usage.lanes import notices_running
@@ -53,13 +55,38 @@ def test_room_that_is_taken_on_trust_runs_out(yard, books, tenant_id):
         yard.allowance.require_sends(tenant_id, 5001)
 
 
-def test_tests_of_a_template_count(sending, books, api):
+@on_both_databases
+def test_a_test_of_a_template_counts_from_the_moment_it_is_accepted(sending, books, api):
     books.quota(sends=1)
     path = f"/v1/templates/{sending.define(sending.make_list([])).content.template_id}/tests"
     body = {"from": EMAIL["from"], "to": "a@example.org"}
     assert api.post(path, json=body).is_success
+    assert api.post(path, json=body).status_code == 402
     sending.send_all(1)
-    assert (books.sends(), api.post(path, json=body).status_code) == (1, 402)
+    assert (books.left, books.statement.reserved) == (0, 1)
+    assert (books.sends(), books.statement.reserved) == (1, 0)
+    assert api.post(path, json=body).status_code == 402
+
+
+def test_a_form_cannot_mail_more_strangers_than_a_new_sender_may(sending, books, joining):
+    books.enrol()
+    form = joining.form()
+    for address in people(3):
+        joining.ask(form, address)
+    with pytest.raises(Conflict, match="not taking sign-ups"):
+        joining.ask(form)
+    sending.send_all(1)
+    assert (books.sends(), len(joining.letters())) == (3, 3)
+
+
+def test_a_replay_needs_room_again(yard, sending, books, api, tenant_id):
+    books.quota(sends=1)
+    notice = attempt(yard, notify(yard, tenant_id), state="failed", reply="550 5.7.1 No")
+    notify(yard, tenant_id)
+    path = f"/v1/dead-letters/{notice.id}/replay"
+    assert api.post(path).status_code == 402
+    books.quota(sends=2)
+    assert (api.post(path).status_code, books.left) == (202, 0)
 
 
 def test_mailboxes_count_outside_recipients_and_what_was_accepted_waits_for_room(yard, books, ada, bob):

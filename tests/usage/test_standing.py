@@ -140,3 +140,14 @@ def test_a_new_senders_campaign_waits_for_approval(yard, sending, other_tenant_i
     assert books.left == 0
     books.do("approve")
     assert (len(answer(sending)), books.left) == (2, None)
+
+
+def test_a_further_workspace_brings_no_new_allowance(yard, dashboard):
+    yard.team.workspaces.most_owned = 2
+    dashboard.post("/workspaces", data={"name": "Side"})
+    assert "can send once the operator has approved it" in dashboard.get("/usage").text
+    side = Books(yard, yard.tenants.find_by_name("Side").id)
+    with pytest.raises(Barred):
+        yard.allowance.require_sends(side.tenant_id, 1)
+    side.do("approve")
+    assert side.left is None

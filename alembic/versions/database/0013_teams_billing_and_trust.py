@@ -265,6 +265,7 @@ def upgrade() -> None:
         sa.Column("suspension", sa.Text(), server_default="", nullable=False),
         sa.Column("review", schema.Key(), nullable=True),
         sa.Column("review_asked_at", schema.Instant(), nullable=True),
+        sa.Column("further", sa.Boolean(), server_default="0", nullable=False),
         sa.Column("contacts_at_most", sa.BigInteger(), nullable=True),
         sa.ForeignKeyConstraint(["tenant_id"], ["tenants.id"], name=op.f("fk_standings_tenant_id")),
         sa.PrimaryKeyConstraint("tenant_id", name=op.f("pk_standings")),
@@ -295,12 +296,16 @@ def upgrade() -> None:
     with op.batch_alter_table("campaign_runs", schema=None) as batch_op:
         batch_op.add_column(sa.Column("kept_reactions", sa.JSON(none_as_null=True), nullable=True))
         batch_op.add_column(sa.Column("purged_at", schema.Instant(), nullable=True))
+        batch_op.create_index("ix_runs_of_tenant", ["tenant_id", "id"], unique=False)
 
     with op.batch_alter_table("event_endpoints", schema=None) as batch_op:
         batch_op.add_column(sa.Column("set_by", schema.Key(), nullable=True))
 
     with op.batch_alter_table("letters", schema=None) as batch_op:
         batch_op.add_column(sa.Column("metered", sa.Boolean(), server_default="0", nullable=False))
+        batch_op.add_column(sa.Column("holds_room_of", schema.Key(), nullable=True))
+        batch_op.create_index(batch_op.f("ix_letters_holds_room_of"), ["holds_room_of"], unique=False)
+        batch_op.create_index(batch_op.f("ix_letters_tenant_id_id"), ["tenant_id", "id"], unique=False)
 
     with op.batch_alter_table("mailbox_tokens", schema=None) as batch_op:
         batch_op.add_column(sa.Column("session_digest", schema.Key(), nullable=True))
@@ -318,7 +323,9 @@ def upgrade() -> None:
 
     with op.batch_alter_table("outgoing_messages", schema=None) as batch_op:
         batch_op.create_index(
-            batch_op.f("ix_outgoing_messages_tenant_id_finished"), ["tenant_id", "finished"], unique=False
+            batch_op.f("ix_outgoing_messages_tenant_id_finished_id"),
+            ["tenant_id", "finished", "id"],
+            unique=False,
         )
 
     with op.batch_alter_table("routing_agenda", schema=None) as batch_op:

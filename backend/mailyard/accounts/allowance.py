@@ -39,8 +39,11 @@ class Measure(StrEnum):
 class Allowance(Protocol):
     """A method with a connection is part of the caller's transaction. Refusals are OverLimit and Barred."""
 
-    def enrol(self, connection: Connection, tenant_id: str) -> None:
-        """A workspace that a stranger has just made starts on the free plan, and under review."""
+    def enrol(self, connection: Connection, tenant_id: str, *, further: bool = False) -> None:
+        """A workspace that a stranger has just made starts on the free plan, and under review.
+
+        A `further` one, made from an account that exists, sends nothing before it is approved.
+        """
 
     def limit(self, connection: Connection, tenant_id: str, measure: Measure) -> int | None: ...
 

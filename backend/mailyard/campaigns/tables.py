@@ -71,6 +71,7 @@ runs = Table(
     Index(None, "finished_at", "tenant_id"),
     Index("ix_runs_of_campaign", "campaign_id", "id"),
     Index("ix_runs_newest", "tenant_id", "fired_at", "id"),
+    Index("ix_runs_of_tenant", "tenant_id", "id"),
 )
 
 # Insert-only: who was meant. Apart from `chunks`, so that summing the counters reads no addresses.

@@ -67,6 +67,7 @@ class Letters:
             id=letter_id, tenant_id=tenant_id, created_at=now, notice="", metered=metered
         )
         insert = insert.values(sender=str(sender), recipient=str(to), subject=subject, html=html, text=text)
+        insert = insert.values(holds_room_of=tenant_id if metered else None)
         with self._database.write() as connection:
             connection.execute(insert.on_conflict_do_nothing())
             self._timers.set(connection, message, now)
@@ -100,10 +101,11 @@ class Letters:
         due_at = due_again(self._deliveries, email, hold, now)
         with self._database.write() as connection:
             ask_for_review(self._database, connection, email.id, now)
+            this = letters.update().filter_by(id=email.id)
             if due_at is None:
+                connection.execute(this.values(holds_room_of=None))
                 return
-            notice = hold.reason if hold else ""
-            connection.execute(letters.update().where(letters.c.id == email.id).values(notice=notice))
+            connection.execute(this.values(notice=hold.reason if hold else ""))
             self._timers.set(connection, Message(TRANSACTIONAL.topic, email.id), due_at)
 
 

@@ -16,6 +16,8 @@ letters = Table(
     Column("html", Text, nullable=False),
     Column("text", Text, nullable=False),
     Column("metered", Boolean, nullable=False, server_default="0"),  # It counts as one of the month's sends.
+    Column("holds_room_of", Key, index=True),  # Its tenant, while it is metered and has not reached an end.
+    Index(None, "tenant_id", "id"),
 )
 
 captured = Table(

@@ -10,13 +10,14 @@ from typing import Any
 import msgspec
 from sqlalchemy import select
 
+from mailyard.accounts.allowance import Allowance
 from mailyard.audience import fields
 from mailyard.audience.consent_erasure import letter_id_of
 from mailyard.audience.consent_tables import sign_ups
 from mailyard.clock import Clock
 from mailyard.delivery.gates import Senders
 from mailyard.delivery.letters import Letters
-from mailyard.errors import Conflict, Invalid
+from mailyard.errors import Barred, Conflict, Invalid, OverLimit
 from mailyard.ids import new_id
 from mailyard.mail.addresses import NamedAddress, parse_named_address
 from mailyard.signup.answers import Submission, chosen_lists, details_of
@@ -45,6 +46,7 @@ class SignUpRequests:
         letters: Letters,
         links: ConfirmLinks,
         limits: SourceLimits,
+        allowance: Allowance,
         clock: Clock,
     ) -> None:
         self._database = stores.database
@@ -55,6 +57,7 @@ class SignUpRequests:
         self._letters = letters
         self._links = links
         self._limits = limits
+        self._allowance = allowance
         self._clock = clock
 
     def submit(
@@ -69,6 +72,10 @@ class SignUpRequests:
         details = details_of(definition, submission, visitor)
         lists = chosen_lists(definition, offered, submission)
         self._limits.count_source(tenant_id, visitor)
+        try:
+            self._allowance.require_sends(tenant_id, 1)
+        except (OverLimit, Barred):  # A visitor is not told of the workspace's standing.
+            raise Conflict(CLOSED) from None
         if submission.trap:
             return
         self._limits.count_tenant(tenant_id)
@@ -105,6 +112,7 @@ class SignUpRequests:
                 html=letter_html(wording, brand, url, definition.locale),
                 text=letter_text(wording, brand, url),
                 letter_id=letter_id_of(noted),
+                metered=True,
             )
 
     def can_send(self, form: Form) -> bool:

@@ -10,6 +10,7 @@ from sqlalchemy import ColumnElement, Connection, ScalarSelect, Select, bindpara
 
 from mailyard.campaigns.tables import chunks, runs
 from mailyard.delivery.reviews import reviews
+from mailyard.delivery.tables import letters
 from mailyard.mailboxes.sending.model import Stage as OutgoingStage
 from mailyard.mailboxes.sending.tables import outgoing
 from mailyard.notifications.model import Stage
@@ -17,7 +18,7 @@ from mailyard.notifications.routing.tables import agenda
 from mailyard.notifications.tables import notices
 from mailyard.providers.model import Channel
 from mailyard.stores.database import Database
-from mailyard.stores.schema import Key
+from mailyard.stores.schema import Key, from_microseconds
 from mailyard.usage.tables import reservations, usage_months
 
 _TENANT = bindparam("tenant", type_=Key)
@@ -49,11 +50,13 @@ _HELD = select((_EXPECTED - reservations.c.counted).label("sends")).filter(
 )
 _RUNS = _HELD.subquery()
 
-_UNREVIEWED = select(reviews.c.batch).where(reviews.c.due_at.is_not(None))
+# For `IS NOT NULL`, SQLite would read every review and not the index.
+_UNREVIEWED = select(reviews.c.batch).where(reviews.c.due_at >= from_microseconds(0))
 # The concatenation keeps the planner from walking all that the tenant has ever sent.
 _JUST_SENT = notices.c.id.in_(_UNREVIEWED), notices.c.tenant_id + "" == _TENANT
 _NOTICES = _sum(notices.c.people).where(notices.c.channel == Channel.EMAIL.value)
 _MAIL = _sum(outgoing.c.outsiders)
+_LETTERS = select(func.count()).select_from(letters).where(letters.c.metered)
 _MONTHS = _sum(usage_months.c.sends).where(usage_months.c.tenant_id == _TENANT)
 _PARTS = (
     _MONTHS.where(usage_months.c.month == bindparam("month")),
@@ -66,6 +69,10 @@ _PARTS = (
         outgoing.c.stage + "" == OutgoingStage.RELEASED.value
     ),
     _MAIL.where(outgoing.c.id.in_(_UNREVIEWED), outgoing.c.tenant_id + "" == _TENANT, outgoing.c.finished),
+    _LETTERS.where(letters.c.holds_room_of == _TENANT),
+    _LETTERS.where(letters.c.id.in_(_UNREVIEWED), letters.c.tenant_id + "" == _TENANT).where(
+        (letters.c.holds_room_of + "").is_(None)
+    ),
 )
 _ALL = select(*(part.scalar_subquery() for part in _PARTS))
 _IS_OPEN = exists().where(runs.c.id == reservations.c.run_id, runs.c.finished_at.is_(None))

@@ -62,12 +62,14 @@ class Limiter:
             self._credits.pop((tenant_id, measure), None)
 
     def allowance_before_review(self, standing: Standing) -> int | None:
-        return self._before_review if standing.review is Review.PENDING else None
+        if standing.review is not Review.PENDING or self._before_review is None:
+            return None
+        return 0 if standing.further else self._before_review
 
-    def enrol(self, connection: Connection, tenant_id: str) -> None:
+    def enrol(self, connection: Connection, tenant_id: str, *, further: bool = False) -> None:
         review = None if self._before_review is None else Review.PENDING.value
         row = self._database.insert(standings).values(tenant_id=tenant_id, self_serve=True, review=review)
-        connection.execute(row.on_conflict_do_nothing())
+        connection.execute(row.values(further=further).on_conflict_do_nothing())
 
     def limit(self, connection: Connection, tenant_id: str, measure: Measure) -> int | None:
         return self._standing(connection, tenant_id).limits.of(measure)

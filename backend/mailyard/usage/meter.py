@@ -21,7 +21,7 @@ from mailyard.usage.tables import reservations, usage_days, usage_months
 
 class Product(StrEnum):
     CAMPAIGN = "campaign"
-    """With sequences and templates' tests."""
+    """With sequences, templates' tests and forms' confirmations."""
     NOTIFICATION = "notification"
     MAILBOX = "mailbox"
 
@@ -47,7 +47,7 @@ _ADD_MONTH = """INSERT INTO usage_months (tenant_id, month, sends, overage) VALU
     ON CONFLICT (tenant_id, month) DO UPDATE SET sends = usage_months.sends + excluded.sends
     RETURNING sends"""
 _ADD_DAYS = "ON CONFLICT (tenant_id, day, product) DO UPDATE SET sends = usage_days.sends + excluded.sends"
-_TESTS = select(letters.c.id).where(letters.c.metered)
+_METERED = select(letters.c.id).where(letters.c.metered)
 _USE_UP = (
     reservations.update()
     .where(reservations.c.run_id == bindparam("run"))
@@ -79,16 +79,16 @@ class Meter:
         self._plans = plans
 
     def count(self, connection: Connection, facts: Sequence[Fact]) -> None:
-        """Of the letters only tests count. Alerts, sign-up confirmations and system mail are free."""
+        """Of the letters only those that a tenant words count. Alerts and system mail are free."""
         sent = [one for one in facts if one.outcome is State.SENT]
         origins = {one.origin.batch: one.origin for one in sent}
         others = [batch for batch, origin in origins.items() if not origin.ids]
-        tests = set(connection.scalars(_TESTS.where(letters.c.id.in_(others)))) if others else set()
+        metered = set(connection.scalars(_METERED.where(letters.c.id.in_(others)))) if others else set()
         days, months = Counter[tuple[str, date, str]](), Counter[tuple[str, date]]()
         runs = Counter[str]()
         for (batch, day), sends in Counter((one.origin.batch, one.at.date()) for one in sent).items():
             origin = origins[batch]
-            if product := (Product.CAMPAIGN.value if batch in tests else origin.ids.get("product")):
+            if product := (Product.CAMPAIGN.value if batch in metered else origin.ids.get("product")):
                 days[origin.tenant_id, day, product] += sends
                 months[origin.tenant_id, day.replace(day=1)] += sends
             if origin.run_id:

@@ -37,6 +37,8 @@ class Standing:
     review: Review | None = None
     review_asked_at: datetime | None = None
     """When it first tried to send more than a new sender may."""
+    further: bool = False
+    """Its founder had an account already, and so has had a new sender's allowance."""
 
     @property
     def limits(self) -> Limits:
@@ -74,4 +76,5 @@ def standing_of(row: Row[*tuple[Any, ...]], plans: Plans) -> Standing:
         suspension=row.suspension,
         review=Review(row.review) if row.review else None,
         review_asked_at=row.review_asked_at,
+        further=row.further,
     )

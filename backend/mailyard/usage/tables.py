@@ -17,6 +17,7 @@ standings = Table(
     Column("suspension", Text, nullable=False, server_default=""),
     Column("review", Key, index=True),
     Column("review_asked_at", Instant),
+    Column("further", Boolean, nullable=False, server_default="0"),
     # No fewer than the tenant has, so that an import need not count them for each batch.
     Column("contacts_at_most", BigInteger),
 )

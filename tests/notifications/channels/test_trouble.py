@@ -27,6 +27,27 @@ def patient(monkeypatch):
     monkeypatch.setattr("mailyard.providers.http.DEADLINE_SECONDS", 600)
 
 
+def test_texts_pushes_and_webhooks_wait_out_a_suspension_and_go_once(lanes, yard, clock):
+    twilio, fcm, hook = lanes.twilio(), lanes.endpoint(google), lanes.endpoint()
+    yard.providers.accounts.create(lanes.tenant_id, "fcm", fcm_values(fcm.url))
+    yard.providers.accounts.create(lanes.tenant_id, "webhook", {})
+    ada = yard.people.put(lanes.tenant_id, Person(id="ada"))
+    held = [
+        lanes.release("sms", NUMBER),
+        lanes.release("push", yard.devices.register(lanes.tenant_id, "ada", ANDROID).id, person=ada),
+        lanes.release("webhook", hook.url, person=Person(webhook_url=hook.url)),
+    ]
+    yard.usage.standings.suspend(lanes.tenant_id, "Complaints")
+    lanes.start("sms", "push", "webhook")
+    for notice in held:
+        lanes.waiting(notice, "suspended")
+    assert twilio.requests + fcm.requests + hook.requests == []
+
+    yard.usage.standings.restore(lanes.tenant_id)
+    clock.advance(minutes=5)
+    assert [(lanes.ended(one).stage, lanes.delivery(one).attempts) for one in held] == [(Stage.SENT, 1)] * 3
+
+
 def test_a_hanging_provider_starves_no_other_tenant_or_channel(lanes, yard, sink, other_tenant_id, patient):
     hanging, others = lanes.twilio(HANG), lanes.twilio(tenant_id=other_tenant_id)
     yard.domains.add(lanes.tenant_id, "example.com", verified=True)

@@ -68,5 +68,5 @@ outgoing = Table(
     Index(None, "mailbox_id", "alerted_at"),
     Index(None, "tenant_id", "stage", "id"),
     Index(None, "automatic", "created_at"),
-    Index(None, "tenant_id", "finished"),
+    Index(None, "tenant_id", "finished", "id"),
 )

@@ -2,6 +2,7 @@
 
 import asyncio
 
+from mailyard.accounts.allowance import Allowance
 from mailyard.clock import Clock
 from mailyard.delivery.capture import CaptureOutbox
 from mailyard.delivery.events import Announcer
@@ -41,6 +42,7 @@ class Channels:
         waits: Waits,
         pauses: Pauses,
         senders: Senders,
+        allowance: Allowance,
         outbox: CaptureOutbox,
         guard: Guard,
         events: Announcer,
@@ -50,7 +52,7 @@ class Channels:
         self.relay: Relays = _no_client
         self.waits = waits
         self.accounts = providers.accounts
-        self.dead_letters = DeadLetters(stores, clock)
+        self.dead_letters = DeadLetters(stores, allowance, clock)
         self._guard = guard
         self._clock = clock
         self._desk = Desk(

@@ -8,6 +8,7 @@ from typing import Any
 from msgspec import Struct, json
 from sqlalchemy import Row, Select, case, select
 
+from mailyard.accounts.allowance import Allowance
 from mailyard.clock import Clock
 from mailyard.errors import Conflict, Invalid, NotFound, Refusal
 from mailyard.notifications.channels.waits import recall
@@ -51,8 +52,9 @@ class DeadLetter:
 
 
 class DeadLetters:
-    def __init__(self, stores: Stores, clock: Clock) -> None:
+    def __init__(self, stores: Stores, allowance: Allowance, clock: Clock) -> None:
         self._stores = stores
+        self._allowance = allowance
         self._clock = clock
 
     def page(self, tenant_id: str, paging: Paging, *, channel: str = "", state: str = "") -> Page[DeadLetter]:
@@ -85,6 +87,8 @@ class DeadLetters:
         letter = _letter(row)
         if letter.obstacle:
             raise Conflict(letter.obstacle)
+        emails = len(letter.addresses) if letter.channel is Channel.EMAIL else 0
+        self._allowance.require_sends(tenant_id, emails)
         # The ledger first. After a crash here it is still a dead letter, and can be replayed.
         stores.deliveries.requeue(notice_id, (State.FAILED, State.UNKNOWN))
         release = notices.update().where(notices.c.id == notice_id, notices.c.stage.in_(STAGES))
