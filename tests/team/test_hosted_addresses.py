@@ -5,6 +5,7 @@ import pytest
 from mailyard.accounts.scopes import Scope
 from tests.support.factors import guard
 from tests.support.system_mail import system_mail
+from tests.support.yard import on_both_databases
 
 OWNER = "owner@example.com"
 
@@ -29,6 +30,7 @@ def test_an_admin_cannot_catch_the_owners_reset(yard, join, reset_link, visitor)
     assert visitor.get(reset_link(OWNER)).status_code == 200
 
 
+@on_both_databases
 def test_a_reset_is_withheld_only_if_a_keeper_would_gain(yard, tenant_id, join, reset_link):
     editor, operator, founder = (f"{name}@example.com" for name in ("editor", "operator", "founder"))
     join("admin")
