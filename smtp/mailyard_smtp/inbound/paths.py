@@ -28,7 +28,7 @@ class Sender:
 def parse_sender(argument: str) -> Sender:
     address, parameters = _path("FROM:", argument, "5.1.7")
     size = parameters.pop("SIZE", "0")
-    if not (size.isascii() and size.isdigit()):
+    if not re.fullmatch("[0-9]{1,20}", size):  # RFC 1870 3
         raise Refused("501 5.5.4", "SIZE takes a number of bytes.")
     if int(size) > MAX_MESSAGE_BYTES:
         raise Refused(*TOO_LARGE)

@@ -51,9 +51,9 @@ class Probe:
         return replace(self, body=(self.body or {}) | {name: value})
 
 
-def probes_of(route):
+def probes_of(route, preferred=()):
     path = PLACE.sub(lambda match: _choose(IN_PATHS, match[1], route), route.path)
-    samples = SAMPLES.get(str(route), {})
+    samples = (preferred if str(route) in preferred else SAMPLES).get(str(route), {})
     return [
         Probe(
             route,

@@ -17,6 +17,7 @@ Row = tuple[int, list[str]]
 """The line or row on which it starts, from 1, and its cells."""
 
 _SEPARATORS = ",;\t|"
+_QUOTED_CELL = re.compile(rf'(?<![^{_SEPARATORS}\r\n])"(?:[^"]++|"")*+"(?![^{_SEPARATORS}\r\n])')
 _ENCODINGS = ["utf_8", "utf_16", "cp1252"]
 _BLOCK = 256 * 1024
 _NOT_TEXT = (
@@ -77,6 +78,8 @@ def read_rows(file: IO[bytes], encoding: str) -> Generator[Row, None, None]:
 
 def _separator(sample: str) -> str:
     """The one that leaves addresses whole, and then the one that gives rows of equal width."""
+    # The lines of a cell, such as a postal address, are not rows.
+    sample = _QUOTED_CELL.sub(lambda cell: " ".join(cell[0].splitlines()), sample)
     lines = [line[:20_000] for line in re.split("[\r\n]+", sample, maxsplit=100)[:100] if line.strip()]
 
     def merit(separator: str) -> tuple[int, int, int]:

@@ -83,7 +83,7 @@ def get_import(request: ApiRequest, import_id: FromPath[str]) -> ImportOut:
     return ImportOut.of(request.yard.imports.get(request.tenant_id, import_id))
 
 
-@get("/imports/{import_id:str}/rejected", scope=Scope.AUDIENCE_READ, media_type="text/csv")
+@get("/imports/{import_id:str}/rejected", scope=Scope.AUDIENCE_READ, media_type="text/csv", may_redirect=True)
 def download_rejected_rows(request: ApiRequest, import_id: FromPath[str]) -> Stream:
     """Each row as it was, with its number and the reason. Kept for 30 days. The answer may be a redirect."""
     return stored_csv_download(

@@ -95,7 +95,7 @@ def get_privacy_request(request: ApiRequest, request_id: FromPath[str]) -> Priva
     return PrivacyRequestOut.of(request.yard.privacy.requests.get(request.tenant_id, request_id))
 
 
-@get("/privacy/requests/{request_id:str}/file", scope=READ, media_type="application/zip")
+@get("/privacy/requests/{request_id:str}/file", scope=READ, media_type="application/zip", may_redirect=True)
 def download_export_of_person(request: ApiRequest, request_id: FromPath[str]) -> Stream:
     """Kept for 7 days. The answer may be a redirect."""
     requests = request.yard.privacy.requests

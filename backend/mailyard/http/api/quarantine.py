@@ -18,7 +18,7 @@ class QuarantinedOut(Out):
     mailbox_id: str
     recipient: str
     mail_from: str = Field(description="The envelope's sender.")
-    sender: str = Field(serialization_alias="from")
+    sender: str = Field(alias="from")
     subject: str
     reasons: list[str]
     size: int

@@ -44,7 +44,12 @@ def get_workspace_export(request: ApiRequest, export_id: FromPath[str]) -> Works
     return WorkspaceExportOut.of(request.yard.tenancy.exports.get(request.tenant_id, export_id))
 
 
-@get("/workspace/exports/{export_id:str}/archive", scope=Scope.OWNER, media_type="application/zip")
+@get(
+    "/workspace/exports/{export_id:str}/archive",
+    scope=Scope.OWNER,
+    media_type="application/zip",
+    may_redirect=True,
+)
 def download_workspace_export(request: ApiRequest, export_id: FromPath[str]) -> Stream:
     """Kept for seven days. The answer may be a redirect."""
     return archive_download(*request.yard.tenancy.exports.download(request.tenant_id, export_id))

@@ -124,9 +124,8 @@ def get_attachment(request: MailApiRequest, attachment_id: FromPath[str]) -> Upl
     return UploadOut.of(request.yard.sending.uploads.get(request.mailbox, [attachment_id])[0])
 
 
-@get("/attachments/{attachment_id:str}/content", media_type="application/octet-stream")
+@get("/attachments/{attachment_id:str}/content", media_type="*/*", may_redirect=True)
 def download_attachment(request: MailApiRequest, attachment_id: FromPath[str]) -> Stream:
-    """The answer may be a redirect."""
     uploads = request.yard.sending.uploads
     [upload] = uploads.get(request.mailbox, [attachment_id])
     file = uploads.file(request.mailbox, upload.id)

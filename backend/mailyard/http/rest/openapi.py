@@ -101,6 +101,8 @@ def _describe(operation: dict[str, Any], method: str, path: str, handler: HTTPRo
         operation["requestBody"] = {"required": True, "content": shape}
     if credential is Credential.ACCESS_TOKEN:
         operation.setdefault("parameters", []).append(_WHICH_MAILBOX)
+    if handler.opt.get("may_redirect"):
+        operation["responses"]["302"] = {"description": "The file is in S3, at the address in Location."}
     possible = {
         "401": credential,
         "402": credential and method in ("post", "put"),

@@ -36,7 +36,8 @@ def parse_offers(entries: Iterable[str]) -> list[Offer]:
     """Each is like `imaps=993`. Raises ValueError."""
     ports: dict[str, int] = {}
     for service, _, port in (entry.partition("=") for entry in entries):
-        if service not in SERVICES or service in ports or not (port.isdecimal() and 0 < int(port) < 2**16):
+        is_port = port.isdecimal() and len(port) <= 5 and 0 < int(port) < 2**16
+        if service not in SERVICES or service in ports or not is_port:
             raise ValueError(
                 f"each entry must look like imaps=993, and name one of {', '.join(SERVICES)} once"
             )
