@@ -147,6 +147,7 @@ class Settings(BaseSettings):
 
     data_dir: Path = Path("mailyard-data")
     secret_key: str | None = Field(None, min_length=16, repr=False)
+    spare_secret_key: str | None = Field(None, min_length=16, repr=False)
     database_url: str | None = Field(None, repr=False)
     kafka_url: Annotated[str, _scheme("kafka", "kafkas")] | None = Field(None, repr=False)
     cassandra_url: Annotated[str, _scheme("cassandra", "cassandras")] | None = Field(None, repr=False)

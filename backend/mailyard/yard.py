@@ -119,6 +119,8 @@ from mailyard.payments.payments import STRIPE_EVENT_JOB, Payments
 from mailyard.privacy.opt_outs import HashedSuppressions
 from mailyard.privacy.privacy import Privacy
 from mailyard.providers.guard import Guard
+from mailyard.recovery.hold import SendingHold
+from mailyard.recovery.recovery import Recovery
 from mailyard.regions.regions import open_regions
 from mailyard.replies.replies import Replies
 from mailyard.reports.reports import Reports
@@ -169,6 +171,7 @@ class Yard:
         self.guard = guard = Guard(self.resolver, settings.allow_networks)
         self.events = events = Events(stores, guard, clock)
         self.monitor = Monitor(stores, settings.data_dir, clock)
+        hold = SendingHold(database, clock)
 
         # Accounts
         self.system_mail = SystemMail(stores.timers, stores.vault, settings, clock)
@@ -368,7 +371,14 @@ class Yard:
         # Notifications
         self.people = people = People(stores, guard, events, settings, clock)
         self.devices = devices = Devices(stores, guard, events, settings, clock)
-        self.new_mail = NewMail(stores.mail, directory, self.mail_sessions, devices, clock, regions.sends)
+        self.new_mail = NewMail(
+            stores.mail,
+            directory,
+            self.mail_sessions,
+            devices,
+            clock,
+            lambda tenant_id: hold.is_off() and regions.sends(tenant_id),
+        )
         self.history = history = History(stores, settings, clock)
         self.sms_pauses = pauses = Pauses(database, clock)
         self.channels = Channels(
@@ -518,8 +528,13 @@ class Yard:
         }
         self.payments: Payments | None = None
         if settings.stripe_key:
-            self.payments = Payments(stores, self.tenants, self.usage, self.system_mail, settings, clock)
+            self.payments = Payments(
+                stores, self.tenants, self.usage, self.system_mail, hold.is_off, settings, clock
+            )
             handlers[STRIPE_EVENT_JOB] = self.payments.follow_event
+        self.recovery = Recovery(
+            stores, hold, self.campaigns, self.sequences, directory, writer, self.payments, self.audit, clock
+        )
         suspend = self.usage.standings.suspend
         farewells = [self.payments.close_account] if self.payments else []
         self.tenancy = Tenancy(stores, directory, self.moving, handlers, suspend, farewells, clock)

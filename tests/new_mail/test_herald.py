@@ -182,3 +182,12 @@ def test_webmail_turns_it_on_for_this_browser_until_signing_out(webmail, yard, a
     assert "Firefox (this browser)" in text_of(webmail.post(path, data=form))
     webmail.post("/mail/sign-out")
     assert yard.new_mail.devices(ada) == []
+
+
+def test_there_is_no_push_while_sending_is_held(stage, arrive, yard):
+    yard.recovery.begin()
+    arrive("One")
+    assert stage.after() == []
+    yard.recovery.release()
+    arrive("Two")
+    assert stage.after() == [("2 new messages", "Grace Hopper: Two")]

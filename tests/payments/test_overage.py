@@ -161,3 +161,14 @@ def test_a_month_that_is_used_up_cannot_be_handed_back_for_a_smaller_plan(custom
     yard.clock.advance(days=28)
     yard.payments.change_plan(customer.id, "starter")
     assert (customer.plan, stripe.books.billed) == ("starter", 7)
+
+
+def test_nothing_is_reported_after_a_restore_and_what_is_in_doubt_is_waived(customer, stripe, send, yard):
+    send(7)
+    yard.recovery.begin()
+    customer.wait(minutes=10)
+    assert values(stripe) == []
+    yard.recovery.release()
+    send(5)
+    customer.wait(minutes=10)
+    assert values(stripe) == [5]

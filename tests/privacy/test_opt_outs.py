@@ -11,6 +11,7 @@ from mailyard.privacy.pseudonyms import Pseudonyms
 from mailyard.providers.model import Channel
 from mailyard.stores.ledger.erased import is_alias
 from mailyard.stores.ledger.suppressions import MARKETING, Reason, Suppression
+from mailyard.stores.secret_keys import SecretKeys
 from mailyard.stores.vault import Vault, instance_keys
 from tests.support.feedback import answer, suppressed
 from tests.support.notifications import notices_of, notify, route
@@ -103,7 +104,7 @@ def test_old_entries_of_someone_who_has_come_back_are_listed_too(yard, tenant_id
 
 def test_the_hash_is_the_same_under_a_new_secret_key(yard, tenant_id):
     database, old = yard.stores.database, yard.stores.vault
-    before, new = Pseudonyms(old).hash(tenant_id, EMAIL), Vault("another secret", database)
+    before, new = Pseudonyms(old).hash(tenant_id, EMAIL), Vault(SecretKeys("another secret"), database)
     with database.write() as connection:
         for purpose, sealed in connection.execute(select(instance_keys)).all():
             again = instance_keys.update().filter_by(purpose=purpose)

@@ -7,6 +7,7 @@ from threading import Barrier
 import pytest
 
 from mailyard.errors import Conflict, Unavailable
+from mailyard.mailboxes.revision import Revision
 from mailyard.stores.database import Sqlite
 from mailyard.stores.mailboxes import State, loading
 from mailyard.stores.mailboxes.records import SEEN, Kind, Mark
@@ -220,3 +221,13 @@ def test_a_load_refuses_a_source_that_changes_and_a_target_that_has_moved_on(sou
     with pytest.raises(Conflict, match="they differ"):
         store.load(box.id, source.store)
     assert {"meanwhile", "since"} < set(box.newest())
+
+
+def test_the_log_goes_on_after_a_gap(box, store):
+    before = box.do(add("m1", "m2")).change_seq
+    after = box.do(Revision.break_with_the_past).change_seq
+    box.do(remove("m1"), add("m3"))
+    assert box.state.change_seq == after + 2 > before + 1_000_000
+    assert store.changes(box.id, before, 100) == []
+    assert [one.id for one in store.changes(box.id, after, 100)] == ["m1", "m3"]
+    assert (sorted(box.newest()), store.expunged(box.id, "inbox", before)) == (["m2", "m3"], [1])

@@ -21,7 +21,7 @@ from mailyard.delivery.errands import Calls, ErrandSource
 from mailyard.delivery.gates import SuppressionGate
 from mailyard.delivery.lanes import Lane
 from mailyard.delivery.pool import Pool
-from mailyard.delivery.source import Source
+from mailyard.delivery.source import Hold, Source
 from mailyard.delivery.transport import Transport
 from mailyard.delivery.turns import Course, Ways
 from mailyard.providers.http import Http
@@ -104,7 +104,10 @@ async def _dispatch(
 
 
 def _clerk(yard: Yard, lane: Lane, source: Source | ErrandSource[Any], ways: Ways) -> Clerk:
-    deliveries, embargo = yard.stores.deliveries, yard.usage.suspensions.hold
+    def embargo(tenant_id: str) -> Hold | None:
+        return yard.recovery.hold.on_lanes() or yard.usage.suspensions.hold(tenant_id)
+
+    deliveries = yard.stores.deliveries
     if isinstance(source, ErrandSource):
         return ErrandClerk(lane, source, ways, deliveries, yard.claims, embargo, yard.clock)
     gates = (yard.senders, SuppressionGate(yard.stores.suppressions))

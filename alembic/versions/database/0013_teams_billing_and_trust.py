@@ -107,6 +107,13 @@ def upgrade() -> None:
         batch_op.create_index(batch_op.f("ix_send_reservations_tenant_id"), ["tenant_id"], unique=False)
 
     op.create_table(
+        "sending_hold",
+        sa.Column("id", schema.Key(), nullable=False),
+        sa.Column("since", schema.Instant(), nullable=False),
+        sa.Column("backup_at", schema.Instant(), nullable=True),
+        sa.PrimaryKeyConstraint("id", name=op.f("pk_sending_hold")),
+    )
+    op.create_table(
         "system_letters",
         sa.Column("id", schema.Key(), nullable=False),
         sa.Column("recipient", schema.Key(), nullable=False),

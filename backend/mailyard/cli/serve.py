@@ -8,6 +8,7 @@ import click
 from mailyard.cli.demo import demo_settings, prepare_demo
 from mailyard.cli.install import migrated_yard
 from mailyard.cli.output import refusals_in_one_line
+from mailyard.cli.recovery import HELD
 from mailyard.settings import Settings, load_settings
 from mailyard.stores.folder import holding
 from mailyard_smtp.certificate import check_certificate
@@ -49,10 +50,17 @@ def _prepare(settings: Settings, roles: Collection[Role], *, demo: bool) -> None
             invitation = f"Create the first owner: {settings.public_url}{path}"
         else:
             invitation = f"Dashboard: {settings.public_url}" if web else f"Roles: {', '.join(roles)}"
+        hold = [] if yard.recovery.hold.is_off() else [HELD]
     way_in = [f"Mail comes in by SMTP on {settings.host}:{settings.smtp_port}"] if Role.MX in roles else []
     click.echo(
         "\n".join(
-            [f"Mailyard keeps its data in {settings.data_dir}", *way_in, *_way_out(settings), invitation]
+            [
+                f"Mailyard keeps its data in {settings.data_dir}",
+                *way_in,
+                *_way_out(settings),
+                *hold,
+                invitation,
+            ]
         )
     )
 

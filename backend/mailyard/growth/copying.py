@@ -31,6 +31,7 @@ class Copying:
 
     def run(self, watch: Watcher) -> list[Count] | None:
         """The target may be served if every count agrees. None if it has been served already."""
+        self._target.stores.refuse_if_newer()
         for server in self._target.stores.servers.values():
             server.migrate()
         steps = plan(self._source, self._target)

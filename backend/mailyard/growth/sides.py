@@ -11,6 +11,7 @@ from mailyard.growth.plan import moving
 from mailyard.monitoring.bulletins import LIFETIME
 from mailyard.settings import EMBEDDED, Settings
 from mailyard.stores.folder import holding
+from mailyard.stores.secret_keys import KEY_FILE
 from mailyard.yard import Yard
 
 
@@ -40,9 +41,9 @@ def open_sides(origin: Path, settings: Settings) -> Iterator[tuple[Yard, Yard]]:
     """The source is migrated, and the target not yet touched. Both have the target's secret key."""
     old = source_settings(origin, settings)
     moving(old, settings)
-    kept = settings.data_dir / "secret.key"
+    kept = settings.data_dir / KEY_FILE
     key = settings.secret_key or (kept.read_text().strip() if kept.exists() else None)
-    theirs = old.data_dir / "secret.key"
+    theirs = old.data_dir / KEY_FILE
     wanted = f"what is in {theirs}" if theirs.exists() else "the one that the source was run with"
     wrong_key = Misconfigured(
         f"The target needs the source's secret key. Set MAILYARD_SECRET_KEY to {wanted}."
@@ -57,6 +58,7 @@ def open_sides(origin: Path, settings: Settings) -> Iterator[tuple[Yard, Yard]]:
         source, target = (
             stack.enter_context(closing(Yard(one.model_copy(update=plain)))) for one in (old, settings)
         )
+        source.stores.refuse_if_newer()
         source.stores.servers["database"].migrate()
         try:
             source.stores.vault.check()

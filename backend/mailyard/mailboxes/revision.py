@@ -1,5 +1,6 @@
 """One commit in the making. It numbers the changes, and keeps UIDs, counts and the size right."""
 
+import random
 from collections import Counter
 from collections.abc import Collection
 from datetime import datetime
@@ -10,6 +11,9 @@ from mailyard.errors import NotFound
 from mailyard.ids import new_id
 from mailyard.stores.mailboxes import Commit, MailStore, State
 from mailyard.stores.mailboxes.records import Change, Folder, Kind, Role, StoredMessage
+
+_GAP = range(1_000_000, 2_000_000)
+"""Drawn by lot, so that two restores of one backup do not give out the same numbers either."""
 
 
 class Stale(Exception):
@@ -27,6 +31,7 @@ class Revision:
         self._folders = dict(self._base.folders)
         self._used_bytes = self._base.used_bytes
         self._changes: list[Change] = []
+        self._gap = 0
         self._before: dict[str, StoredMessage | None] = {}
         self._after: dict[str, StoredMessage | None] = {}
 
@@ -53,9 +58,16 @@ class Revision:
         return self.add_folder(which.capitalize(), which)
 
     def add_folder(self, name: str, role: Role | None = None, folder_id: str | None = None) -> Folder:
-        # It must grow when a name is used again (RFC 3501 2.3.1.1), which can be within a second.
-        validity = int(self.now.timestamp()) + self._next_seq
-        return self.put_folder(Folder(folder_id or new_id("fld"), name, role, validity))
+        return self.put_folder(Folder(folder_id or new_id("fld"), name, role, self._next_validity))
+
+    def break_with_the_past(self) -> None:
+        """After a restore, as a revision's only change. Clients may have seen UIDs and numbers now lost.
+
+        A new UIDVALIDITY makes mail clients start afresh, and a gap in the log all who follow that.
+        """
+        self._gap = random.choice(_GAP)
+        for folder in list(self._folders.values()):
+            self.put_folder(replace(folder, uid_validity=self._next_validity))
 
     def put_folder(self, folder: Folder) -> Folder:
         kind = Kind.FOLDER_CHANGED if folder.id in self._folders else Kind.FOLDER_ADDED
@@ -100,7 +112,12 @@ class Revision:
 
     @property
     def _next_seq(self) -> int:
-        return self._base.change_seq + len(self._changes) + 1
+        return self._base.change_seq + self._gap + len(self._changes) + 1
+
+    @property
+    def _next_validity(self) -> int:
+        """It must grow when a name is used again (RFC 3501 2.3.1.1), which can be within a second."""
+        return int(self.now.timestamp()) + self._next_seq
 
     def _count(self, message: StoredMessage, sign: int) -> None:
         folder = self._folders[message.folder_id]

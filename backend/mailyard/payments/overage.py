@@ -6,6 +6,7 @@ open report at a time, and no two of its reports share a minute.
 """
 
 from collections import defaultdict
+from collections.abc import Callable
 from datetime import date, datetime, timedelta
 from enum import StrEnum
 from typing import Any
@@ -40,11 +41,14 @@ class State(StrEnum):
     OPEN = "open"
     REPORTED = "reported"
     WAIVED = "waived"
-    """There was no invoice left to put it on."""
+    """There was no invoice left to put it on, or a restore has left in doubt whether it was reported."""
 
 
 class Overage:
-    def __init__(self, database: Database, stripe: Stripe, meter: Meter, clock: Clock) -> None:
+    def __init__(
+        self, database: Database, stripe: Stripe, meter: Meter, may_report: Callable[[], bool], clock: Clock
+    ) -> None:
+        self._may_report = may_report
         self._database = database
         self._stripe = stripe
         self._meter = meter
@@ -70,6 +74,8 @@ class Overage:
         self, turn: Turn, account: Account, subscription: Subscription | None, months: list[date]
     ) -> None:
         """What is left open waits for the next call."""
+        if not self._may_report():
+            return
         still_open = select(reports).where(
             reports.c.tenant_id == account.tenant_id, reports.c.state == State.OPEN
         )
@@ -82,7 +88,11 @@ class Overage:
             if opened and not self._settle(turn, opened, account, subscription):
                 return
 
-    def _open(self, account: Account, month: date) -> Row[Any] | None:
+    def waive(self, account: Account, months: list[date]) -> None:
+        for month in months:
+            self._open(account, month, State.WAIVED)
+
+    def _open(self, account: Account, month: date, state: State = State.OPEN) -> Row[Any] | None:
         overage = self._meter.month(account.tenant_id, month).overage
         ours = (reports.c.tenant_id == account.tenant_id) & (reports.c.month == month)
         with self._database.write() as connection:
@@ -95,7 +105,7 @@ class Overage:
                 tenant_id=account.tenant_id,
                 month=month,
                 quantity=quantity,
-                state=State.OPEN,
+                state=state,
                 customer_id=account.customer_id,
             )
             return connection.execute(insert.returning(reports)).one()

@@ -1,7 +1,7 @@
 """What an owner does about a plan, and what keeps us in step with Stripe. No sender ever waits for this."""
 
 import time
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 from contextlib import contextmanager, suppress
 from datetime import date, timedelta
 
@@ -43,6 +43,7 @@ class Payments:
         tenants: Tenants,
         usage: Usage,
         system_mail: SystemMail,
+        may_report: Callable[[], bool],
         settings: Settings,
         clock: Clock,
     ) -> None:
@@ -55,7 +56,7 @@ class Payments:
         self.mirror = Mirror(
             database, stripe, usage.plans, usage.standings, OwnersMail(system_mail), grace, clock
         )
-        self._overage = Overage(database, stripe, usage.meter, clock)
+        self._overage = Overage(database, stripe, usage.meter, may_report, clock)
         self._stores = stores
         self._tenants = tenants
         self._usage = usage
@@ -180,6 +181,12 @@ class Payments:
                 self.accounts.read_again(tenant_id, REPORT_EVERY)
             if time.monotonic() > deadline:
                 return
+
+    def waive_unreported(self) -> None:
+        """After a restore. Stripe may have been told since the backup, under an id that is lost."""
+        for tenant_id, months in self._overage.owing().items():
+            if account := self.accounts.find(tenant_id):
+                self._overage.waive(account, months)
 
     @contextmanager
     def _changing(self, tenant_id: str) -> Iterator[tuple[Turn, Account, Subscription]]:

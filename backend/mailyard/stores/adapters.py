@@ -37,12 +37,14 @@ from mailyard.stores.search.file import IndexFile
 from mailyard.stores.search.fts5 import Fts5
 from mailyard.stores.search.sql import SqlSearchIndex
 from mailyard.stores.search.tsvector import Tsvector
+from mailyard.stores.secret_keys import secret_keys
 from mailyard.stores.servers import Server
 from mailyard.stores.signals import Signals
 from mailyard.stores.signals.sql import SqlSignals
 from mailyard.stores.tables import Tables
 from mailyard.stores.timers import Timers
-from mailyard.stores.vault import Vault, generated_secret_key
+from mailyard.stores.vault import Vault
+from mailyard.stores.versions import Versioned
 
 if TYPE_CHECKING:
     from mailyard.stores.cassandra.keyspace import Keyspace
@@ -70,7 +72,13 @@ class Stores:
     servers: Mapping[str, Server]
     """By the name that an operator knows each by."""
 
+    def refuse_if_newer(self) -> None:
+        for server in self.servers.values():
+            if isinstance(server, Versioned):
+                server.refuse_if_newer()
+
     def migrate(self) -> None:
+        self.refuse_if_newer()
         for server in self.servers.values():
             server.migrate()
         Copies(self.database).admit(self.servers)
@@ -95,7 +103,7 @@ class _Choice:
 
     def stores(self) -> Stores:
         settings, clock = self._settings, self._clock
-        secret_key = settings.secret_key or generated_secret_key(settings.data_dir / "secret.key")
+        keys = secret_keys(settings)
         database, bus, leases = self._tables["database"], self._bus(), self._leases()
         if settings.otlp_url:
             with _extra("tracing"):
@@ -115,7 +123,7 @@ class _Choice:
             leases=leases,
             jobs=JobQueue(database, self._job_waker(bus), leases, clock),
             timers=Timers(database, bus, clock),
-            vault=Vault(secret_key, database),
+            vault=Vault(keys, database),
             table_groups=self._tables.in_use,
             servers=self._servers,
         )

@@ -7,6 +7,8 @@ from pathlib import Path
 
 from mailyard.errors import Conflict, Misconfigured
 
+IN_USE, RESTORING = "in-use.lock", "restoring"
+
 
 @contextmanager
 def usable(folder: Path) -> Iterator[None]:
@@ -19,16 +21,24 @@ def usable(folder: Path) -> Iterator[None]:
 
 @contextmanager
 def holding(folder: Path, *, alone: bool = False) -> Iterator[None]:
-    """Servers and commands share it, forked children with them. A copy has it alone."""
+    """Servers and commands share it, forked children with them. A copy or a rotation has it alone."""
+    with locked(folder, alone=alone):
+        if (folder / RESTORING).exists():
+            raise Conflict(f"A restore into {folder} was cut short. Run `mailyard restore` again.")
+        yield
+
+
+@contextmanager
+def locked(folder: Path, *, alone: bool) -> Iterator[None]:
     with ExitStack() as held:
         with usable(folder):
-            lock = held.enter_context((folder / "in-use.lock").open("a+b"))
+            lock = held.enter_context((folder / IN_USE).open("a+b"))
             try:
                 fcntl.flock(lock, (fcntl.LOCK_EX if alone else fcntl.LOCK_SH) | fcntl.LOCK_NB)
             except BlockingIOError:
                 raise Conflict(
                     f"Mailyard is running in {folder}. Stop it first."
                     if alone
-                    else f"`mailyard copy` is at work in {folder}. Wait until it has finished."
+                    else f"A copy, a restore or a rotation is at work in {folder}. Wait until it is done."
                 ) from None
         yield

@@ -3,6 +3,7 @@
 from collections.abc import Callable
 
 from mailyard.stores.database import Database
+from mailyard.stores.versions import refuse_if_newer
 
 
 class Tables:
@@ -14,6 +15,10 @@ class Tables:
         if group not in self.in_use:
             self.in_use[group] = self._open_group(group)
         return self.in_use[group]
+
+    def refuse_if_newer(self) -> None:
+        for group, database in self.in_use.items():
+            refuse_if_newer(group, database)
 
     def migrate(self) -> None:
         from mailyard.stores.migrations import migrate  # Alembic is slow to load, and roles never need it.

@@ -49,6 +49,7 @@ OF_THE_INSTALL = {
     "recent_senders",
     "recipient_domains",
     "regions",
+    "sending_hold",
     "spam_instance_model",
     "system_letters",
 }

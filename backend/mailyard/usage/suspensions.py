@@ -22,6 +22,10 @@ _SUSPENDED = select(standings.c.tenant_id, standings.c.suspended_at).where(
 )
 
 
+def patient_hold(reason: str, since: datetime, now: datetime) -> Hold:
+    return Hold(reason, now + min(_LATEST, max(_SOONEST, (now - since) / 20)), patient=True)
+
+
 class Suspensions:
     def __init__(self, database: Database, clock: Clock) -> None:
         self._database = database
@@ -34,7 +38,7 @@ class Suspensions:
         if known is None or not known[0] <= now < known[0] + _TRUST_FOR:
             known = self._known = now, self._read()
         if since := known[1].get(tenant_id):
-            return Hold(SUSPENDED, now + min(_LATEST, max(_SOONEST, (now - since) / 20)), patient=True)
+            return patient_hold(SUSPENDED, since, now)
         return None
 
     def forget(self, tenant_id: str) -> None:

@@ -10,7 +10,7 @@ from cassandra.metadata import cql_keywords_reserved
 from mailyard.errors import Misconfigured, Unavailable
 from mailyard.stores.cassandra.chains import CHAINS
 from mailyard.stores.cassandra.keyspace import Keyspace
-from mailyard.stores.cassandra.migrations import migrate
+from mailyard.stores.cassandra.migrations import migrate, refuse_if_newer
 from mailyard.stores.cassandra.requests import InDoubt, Statement
 from mailyard.stores.cassandra.url import parse_url
 from mailyard.stores.ledger.cassandra import address_index
@@ -65,12 +65,15 @@ def test_migrations_run_once_among_racing_processes_and_never_backwards(cassandr
     with closing(open_keyspace(url)) as first, closing(open_keyspace(url)) as second:
         with pytest.raises(Unavailable, match="mailyard migrate"):
             second.ping()
+        first.refuse_if_newer()
         with ThreadPoolExecutor(2) as threads:
             list(threads.map(lambda keyspace: migrate(keyspace, {"notes": changes}), (first, second)))
         second.ping()
         assert second.run(Statement("SELECT words FROM notes")) == []
         with pytest.raises(Misconfigured, match="notes store was written by a newer Mailyard"):
             migrate(first, {"notes": changes[:1]})
+        with pytest.raises(Misconfigured, match="notes store was written by a newer Mailyard"):
+            refuse_if_newer(first, {"notes": changes[:1]})
         first.define(f"DROP KEYSPACE {name}")
 
 

@@ -4,7 +4,7 @@ from litestar import Router
 from litestar.exceptions import NotFoundException
 
 from mailyard.accounts.audit.actors import Actor, ActorKind, identify
-from mailyard.http.operator import logs, messages, review, system, tenant_data, tenants, ways_out
+from mailyard.http.operator import logs, messages, recovery, review, system, tenant_data, tenants, ways_out
 from mailyard.http.site import PageRequest
 from mailyard.http.site.gate import admit_holder, find_session, gated, session_secret
 
@@ -18,6 +18,7 @@ def router() -> Router:
         *review.ROUTES,
         *messages.ROUTES,
         *system.ROUTES,
+        *recovery.ROUTES,
         *ways_out.ROUTES,
         *logs.ROUTES,
     ]

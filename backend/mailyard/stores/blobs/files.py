@@ -17,6 +17,7 @@ from typing import BinaryIO
 from mailyard.errors import NotFound
 from mailyard.stores.blobs import Blob, Deposit, Pin, Serving
 from mailyard.stores.blobs.draft import Draft, disk_failures, sweep_drafts
+from mailyard.stores.blobs.spared import Spared
 from mailyard.stores.blobs.syncing import HAS_SYNCFS, sync_file_system, sync_folder
 
 _MANY = 3
@@ -28,6 +29,7 @@ class FileBlobs:
         self._root = root
         self._incoming = root / "incoming"
         self._incoming.mkdir(parents=True, exist_ok=True)
+        self._spared = Spared(root)
         self._durable: set[Path] = set()
         """The folders above blobs whose own names are known to be synced. They go only with a tenant."""
         self.sweep()
@@ -94,17 +96,20 @@ class FileBlobs:
     def unpin(self, tenant_id: str, digest: str, *, pin: str) -> None:
         folder = self._folder(tenant_id, digest)
         with disk_failures(), suppress(FileNotFoundError, NotADirectoryError):
+            self._spared.take(folder / pin)
             (folder / pin).unlink()
         _remove_if_empty(folder)
 
     def erase_tenant(self, tenant_id: str) -> None:
         with disk_failures():
+            self._spared.take(self._root / tenant_id)
             while (folder := self._root / tenant_id).exists():
                 with suppress(FileNotFoundError):  # Someone else has dropped a pin meanwhile.
                     shutil.rmtree(folder)
 
     def sweep(self) -> None:
         sweep_drafts(self._incoming)
+        self._spared.sweep()
 
     def _folder(self, tenant_id: str, digest: str) -> Path:
         return self._root / f"{tenant_id}/{digest[:2]}/{digest}"

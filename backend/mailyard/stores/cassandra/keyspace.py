@@ -74,6 +74,9 @@ class Keyspace:
                 self._connected().session.cluster.get_control_connection_host().datacenter
             )
 
+    def refuse_if_newer(self) -> None:
+        migrations.refuse_if_newer(self)
+
     def migrate(self) -> None:
         migrations.migrate(self)
 

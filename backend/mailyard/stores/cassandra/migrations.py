@@ -35,6 +35,11 @@ class Unmigrated(Unavailable):
     """The keyspace or a table is missing."""
 
 
+def refuse_if_newer(keyspace: "Keyspace", chains: Chains = CHAINS) -> None:
+    with suppress(Unmigrated):
+        _pending(keyspace, chains)
+
+
 def migrate(keyspace: "Keyspace", chains: Chains = CHAINS) -> None:
     """A keyspace that is up to date is only read."""
     try:

@@ -36,7 +36,7 @@ class Commit:
 
     after_seq: int
     changes: Sequence[Change]
-    """Numbered on from `after_seq`, with no gap. A commit without any holds nothing but receipts."""
+    """Numbered on from `after_seq`, with a gap only after a restore. With none, it holds only receipts."""
     used_bytes: int
     folders: Mapping[str, Folder | None]
     messages: Sequence[Revision]
@@ -47,7 +47,7 @@ class Commit:
 
     @property
     def change_seq(self) -> int:
-        return self.after_seq + len(self.changes)
+        return self.changes[-1].seq if self.changes else self.after_seq
 
     @property
     def outcomes(self) -> dict[str, StoredMessage | None]:

@@ -1,0 +1,1 @@
+"""One file that holds an embedded install, and the way back from it."""

@@ -1,0 +1,1 @@
+"""After a restore, when the stores may be behind the world."""
