@@ -2,6 +2,7 @@ import json
 import threading
 from concurrent.futures import ThreadPoolExecutor
 from dataclasses import replace
+from datetime import timedelta
 
 import pytest
 
@@ -107,6 +108,16 @@ def test_the_operators_searches_lose_the_address_unless_they_were_in_another_wor
         tenant_id: "(erased)",
         other_tenant_id: EMAIL,
     }
+
+
+def test_an_archive_that_was_being_made_meanwhile_does_not_outlast_the_erasure(yard, tenant_id):
+    archive = yard.tenancy.exports.start(tenant_id)
+    yard.stores.leases.acquire(f"job {archive.id}", "another process", timedelta(minutes=1))
+    request = erase(yard, tenant_id)
+    assert request.status is Status.WAITING
+    for _ in range(2):
+        upkeep(yard, minutes=2)
+    assert (status(yard, request), yard.tenancy.exports.all(tenant_id)) == (Status.COMPLETED, [])
 
 
 def test_mail_stays_unless_it_is_chosen(yard, tenant_id, ada, bob):

@@ -16,7 +16,7 @@ from mailyard.mailboxes.directory.directory import Directory
 from mailyard.mailboxes.search.search import MailSearch
 from mailyard.mailboxes.writer import Writer
 from mailyard.notifications.history.history import History
-from mailyard.privacy.case import Case
+from mailyard.privacy.case import Case, Wait
 from mailyard.privacy.erasure import Erasure, Steps
 from mailyard.privacy.export import Export
 from mailyard.privacy.holdings.audience import Audience
@@ -52,8 +52,8 @@ class Privacy:
         clock: Clock,
     ) -> None:
         self.requests = requests = Requests(stores, clock)
-        self.archives: list[Callable[[str], None]] = []
-        """Each deletes a tenant's archives, which may hold the person who is being erased."""
+        self.archives: list[Callable[[str], bool]] = []
+        """Each deletes a tenant's archives, which may hold the person. False if one is left."""
         self.retention = Policies(stores.database, stores.jobs, clock)
         self.chores = chores = Chores(stores.database, stores.deliveries, clock)
         pseudonyms, audit = suppressions.pseudonyms, AuditLog(stores.database, clock)
@@ -130,4 +130,5 @@ class Privacy:
     def _erase_exports(self, case: Case) -> None:
         self.requests.expire_exports_of(case.tenant_id, case.subject)
         for discard in self.archives:
-            discard(case.tenant_id)
+            if not discard(case.tenant_id):
+                raise Wait("an export of the workspace")

@@ -110,9 +110,12 @@ class TenantExports:
             raise Conflict("This export is still being made. Delete it when it is ready.")
         self._drop(export)
 
-    def discard_finished(self, tenant_id: str) -> None:
-        for export in self._read(exports.c.tenant_id == tenant_id, exports.c.status != Status.RUNNING):
+    def discard_finished(self, tenant_id: str) -> bool:
+        """False if one is still being made."""
+        found = self._read(exports.c.tenant_id == tenant_id)
+        for export in (finished := [one for one in found if one.status != Status.RUNNING]):
             self._drop(export)
+        return finished == found
 
     def run(self, job: Job) -> None:
         for export in self._read(exports.c.id == job.id, exports.c.status == Status.RUNNING):
