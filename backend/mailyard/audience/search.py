@@ -13,6 +13,7 @@ from mailyard.audience.segments.census import Census
 from mailyard.audience.segments.rules import Group
 from mailyard.audience.tables import contacts, memberships
 from mailyard.audience.views import Contact, Status, view
+from mailyard.batches import batched
 from mailyard.errors import Invalid
 from mailyard.paging import Page, Paging, cursor_after
 from mailyard.stores.database import Database
@@ -79,8 +80,7 @@ class Search:
         """With no list selected, each contact comes with every list that it is on."""
         list_ids = [one.id for one in self._lists.all(tenant_id)]
         for addresses, _ in self.steps(tenant_id, selection, after="", size=1000):
-            for start in range(0, len(addresses), _VIEWED_AT_ONCE):
-                some = addresses[start : start + _VIEWED_AT_ONCE]
+            for some in batched(addresses, _VIEWED_AT_ONCE):
                 if selection.list_id:
                     yield self._view(tenant_id, selection, some)
                 else:

@@ -8,6 +8,7 @@ from typing import Any
 from msgspec import json
 from sqlalchemy import bindparam, select, tuple_
 
+from mailyard.batches import batched
 from mailyard.clock import Clock
 from mailyard.delivery.events import TenantEvent
 from mailyard.errors import Conflict, Invalid, NotFound
@@ -39,8 +40,8 @@ class Posts:
 
     def add(self, tenant_id: str, endpoint_id: str, events: Sequence[TenantEvent]) -> None:
         """One that the endpoint has in its log already is left out."""
-        for start in range(0, len(events), _PER_COMMIT):
-            named = {_id_of(tenant_id, event): event for event in events[start : start + _PER_COMMIT]}
+        for some in batched(events, _PER_COMMIT):
+            named = {_id_of(tenant_id, event): event for event in some}
             with self._database.read() as connection:
                 known = set(connection.scalars(_KNOWN, {"endpoint": endpoint_id, "ids": list(named)}))
             rows = [
@@ -101,8 +102,8 @@ class Posts:
         with self._database.read() as connection:
             found = connection.scalars(failed.order_by(posts.c.created_at).limit(MAX_REPLAYED + 1)).all()
         ids = found[:MAX_REPLAYED]
-        for start in range(0, len(ids), _PER_COMMIT):
-            self._requeue(endpoint.id, ids[start : start + _PER_COMMIT], self._clock())
+        for some in batched(ids, _PER_COMMIT):
+            self._requeue(endpoint.id, some, self._clock())
         return len(ids), len(found) > len(ids)
 
     def release(self, batches: Collection[str]) -> None:

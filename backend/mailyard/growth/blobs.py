@@ -4,9 +4,10 @@ import shutil
 from collections.abc import Iterator, Sequence
 from contextlib import ExitStack, closing
 from functools import partial
-from itertools import groupby, islice
+from itertools import groupby
 from operator import attrgetter
 
+from mailyard.batches import batched
 from mailyard.errors import Invalid
 from mailyard.growth.steps import Cursor, Step, Stride, only_counted
 from mailyard.stores.blobs import Blobs, Deposit, Pin
@@ -21,8 +22,8 @@ def blob_steps(source: Blobs, target: Blobs) -> list[Step]:
         """A blob that the target has is only pinned, so going over a prefix again uploads nothing twice."""
         for prefix in _PREFIXES:
             if (prefix,) > after:
-                waiting, moved = _blobs(source, prefix), 0
-                while some := list(islice(waiting, _AT_ONCE)):
+                moved = 0
+                for some in batched(_blobs(source, prefix), _AT_ONCE):
                     _move(source, target, some)
                     moved += len(some)
                 if moved:

@@ -17,6 +17,7 @@ from typing import TypeVar
 from msgspec import Struct, json
 from msgspec.structs import replace
 
+from mailyard.batches import batched
 from mailyard.clock import Clock
 from mailyard.errors import NotFound, Unavailable
 from mailyard.mailboxes.contents import Contents
@@ -225,4 +226,4 @@ def _verdicts(mailbox: Mailbox, commit: Commit, state: State) -> Iterator[Verdic
 
 
 def in_commits(items: Sequence[T]) -> Iterator[Sequence[T]]:
-    return (items[start : start + PER_COMMIT] for start in range(0, len(items), PER_COMMIT))
+    return batched(items, PER_COMMIT)

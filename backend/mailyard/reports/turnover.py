@@ -14,6 +14,7 @@ from mailyard.audience.happenings import Happenings
 from mailyard.audience.intake import BATCH
 from mailyard.audience.lists import list_ids_of
 from mailyard.audience.tables import memberships
+from mailyard.batches import batched
 from mailyard.clock import Clock
 from mailyard.deliverability.insight.rollups import slot_of
 from mailyard.reports.sums import Sums
@@ -41,8 +42,8 @@ class CountedSuppressions:
     def add(self, tenant_id: str, channel: str, entries: Sequence[Suppression]) -> int:
         added = self._suppressions.add(tenant_id, channel, entries)
         addresses = sorted({one.address for one in entries}) if channel == EMAIL else []
-        for start in range(0, len(addresses), BATCH):
-            self._follow(tenant_id, addresses[start : start + BATCH])
+        for some in batched(addresses, BATCH):
+            self._follow(tenant_id, some)
         return added
 
     def remove(self, tenant_id: str, channel: str, removal: Removal) -> bool:

@@ -11,6 +11,7 @@ from typing import Any
 from sqlalchemy import Column, Connection, LargeBinary, Select, Table, bindparam, select, tuple_
 
 from mailyard import tracing
+from mailyard.batches import batched
 from mailyard.clock import Clock
 from mailyard.stores.bus import Bus, Message
 from mailyard.stores.database import Database
@@ -56,8 +57,8 @@ class Timers:
         with self._database.read() as connection:
             rows = connection.execute(due.order_by(timers.c.due_at)).all()
         chosen = [(row.topic, row.key) for row in rows if ours(Message(*row))]
-        for start in range(0, len(chosen), _BATCH):
-            self._fire(_DUE.where(tuple_(timers.c.topic, timers.c.key).in_(chosen[start : start + _BATCH])))
+        for some in batched(chosen, _BATCH):
+            self._fire(_DUE.where(tuple_(timers.c.topic, timers.c.key).in_(some)))
 
     def _fire(self, due: Select[*tuple[Any, ...]]) -> int:
         with self._database.read() as connection:

@@ -50,11 +50,6 @@ class Connection:
         return self._link.cipher
 
     @property
-    def has_input(self) -> bool:
-        """Whether the client has pipelined more."""
-        return bool(self._unread)
-
-    @property
     def is_turned_out(self) -> bool:
         """A long answer must ask, since only a read raises Ended. A shutdown lets it finish."""
         return self._ending not in (None, Ending.SHUTDOWN)

@@ -12,6 +12,7 @@ from mailyard.deliverability.insight.periods import KEPT, Period
 from mailyard.errors import NotFound
 from mailyard.paging import Page, Paging
 from mailyard.stores.database import Database
+from mailyard.stores.sweeping import delete_in_batches
 
 MAX_SOURCES = 100
 """Of those that fail, and of those that pass."""
@@ -154,12 +155,5 @@ class Reports:
 
     def sweep(self) -> None:
         oldest = self._clock() - KEPT
-        old = select(reports.c.id).where(reports.c.middle_at < oldest).limit(_SWEEP_REPORTS)
-        while True:
-            with self._database.write() as connection:
-                connection.execute(refusals.delete().where(refusals.c.received_at < oldest))
-                if (
-                    connection.execute(reports.delete().where(reports.c.id.in_(old))).rowcount
-                    < _SWEEP_REPORTS
-                ):
-                    return
+        delete_in_batches(self._database, refusals, refusals.c.received_at < oldest)
+        delete_in_batches(self._database, reports, reports.c.middle_at < oldest, _SWEEP_REPORTS)

@@ -17,13 +17,13 @@ from mailyard.mail.trail import Stream
 from mailyard.paging import Page, Paging
 from mailyard.stores.database import Database
 from mailyard.stores.ledger.erased import is_alias
+from mailyard.stores.sweeping import delete_in_batches
 
 KEPT = timedelta(days=90)
 MAX_ORIGINAL = 16 * 1024
 MAX_REPLY = 1000
 _ROUTINE_KEPT = timedelta(days=14)
 """For deliveries, which are nearly as many as the messages. No provider repeats an event for so long."""
-_SWEEP_ROWS = 1000
 _SUMMARY = select(
     *(column for column in evidence.c if column.name != "original"),
     evidence.c.original.is_not(None).label("has_original"),
@@ -123,14 +123,7 @@ class Evidence:
         return found
 
     def sweep(self) -> None:
-        expired = select(evidence.c.id).where(evidence.c.expires_at <= self._clock()).limit(_SWEEP_ROWS)
-        while True:
-            with self._database.write() as connection:
-                if (
-                    connection.execute(evidence.delete().where(evidence.c.id.in_(expired))).rowcount
-                    < _SWEEP_ROWS
-                ):
-                    return
+        delete_in_batches(self._database, evidence, evidence.c.expires_at <= self._clock())
 
 
 def quoted(reply: str) -> str:

@@ -25,11 +25,11 @@ from mailyard.mail.feedback.model import Kind
 from mailyard.mail.feedback.replies import diagnose
 from mailyard.stores.adapters import Stores
 from mailyard.stores.ledger.deliveries import Ending, State
+from mailyard.stores.sweeping import delete_in_batches
 
 SOURCE = "smtp"
 _SINGLES, _CHUNKS = 200, 2
 """The most that share a commit."""
-_SWEEP_ROWS = 1000
 _DUE = select(reviews).where(reviews.c.due_at.is_not(None)).order_by(reviews.c.due_at).limit(_SINGLES)
 _SEEN = (
     reviews.update()
@@ -90,11 +90,7 @@ class Reviewer:
 
     def sweep(self) -> None:
         old = (reviews.c.asked_at < self._clock() - KEPT) & reviews.c.due_at.is_(None)
-        some = reviews.c.batch.in_(select(reviews.c.batch).where(old).limit(_SWEEP_ROWS))
-        while True:
-            with self._stores.database.write() as connection:
-                if connection.execute(reviews.delete().where(some, old)).rowcount < _SWEEP_ROWS:
-                    return
+        delete_in_batches(self._stores.database, reviews, old)
 
     def _waiting(self, ours: Callable[[str], bool]) -> list[_Review]:
         waiting: list[_Review] = []

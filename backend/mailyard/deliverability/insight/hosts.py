@@ -7,12 +7,14 @@ from datetime import timedelta
 
 from sqlalchemy import Connection, bindparam, select
 
+from mailyard.batches import batched
 from mailyard.clock import Clock
 from mailyard.deliverability.insight.mailbox_providers import WELL_KNOWN, Provider, provider_of_host
 from mailyard.deliverability.insight.tables import recipient_domains
 from mailyard.mail.dns import DnsFailure, Resolver
 from mailyard.settings import Settings
 from mailyard.stores.database import Database
+from mailyard.stores.sweeping import delete_in_batches
 
 _REMEMBERED = timedelta(days=30)
 _ASK_AGAIN = timedelta(hours=1)
@@ -37,9 +39,9 @@ class Hosts:
         return self._sends_out and has_hosts and domain not in WELL_KNOWN
 
     def known(self, connection: Connection, domains: Collection[str]) -> dict[str, str]:
-        names, found = list(domains), dict[str, str]()
-        for start in range(0, len(names), _AT_ONCE):
-            rows = connection.execute(_KNOWN, {"names": names[start : start + _AT_ONCE]})
+        found: dict[str, str] = {}
+        for some in batched(domains, _AT_ONCE):
+            rows = connection.execute(_KNOWN, {"names": some})
             found |= {row.name: row.host for row in rows}
         return found
 
@@ -71,9 +73,4 @@ class Hosts:
         return {name: host for name, host, _ in answers}
 
     def sweep(self) -> None:
-        expired = select(recipient_domains.c.name).where(recipient_domains.c.expires_at <= self._clock())
-        some = recipient_domains.delete().where(recipient_domains.c.name.in_(expired.limit(_AT_ONCE)))
-        while True:
-            with self._database.write() as connection:
-                if connection.execute(some).rowcount < _AT_ONCE:
-                    return
+        delete_in_batches(self._database, recipient_domains, recipient_domains.c.expires_at <= self._clock())

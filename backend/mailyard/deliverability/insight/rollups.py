@@ -7,7 +7,7 @@ from dataclasses import dataclass, field
 from datetime import UTC, datetime
 from typing import NamedTuple
 
-from sqlalchemy import Connection, select, tuple_
+from sqlalchemy import Connection, select
 
 from mailyard.clock import Clock
 from mailyard.deliverability.feedback.facts import Fact
@@ -19,11 +19,11 @@ from mailyard.mail.dns import Resolver
 from mailyard.mail.feedback.model import Kind
 from mailyard.stores.database import Database
 from mailyard.stores.ledger.deliveries import State
+from mailyard.stores.sweeping import delete_in_batches
 
 SLOT_SECONDS = 1800
 MAX_SAMPLE = 400
 _AT_ONCE = 200
-_SWEEP_ROWS = 1000
 _PATIENCE = 50_000
 """With so many rows unplaced, DNS is not keeping up, and the rest stay under Other."""
 _LOCK = "rollups"
@@ -137,9 +137,4 @@ class Rollups:
         return len(names) == _AT_ONCE
 
     def sweep(self) -> None:
-        key = rollups.primary_key.columns
-        old = select(*key).where(rollups.c.slot < slot_of(self._clock() - KEPT)).limit(_SWEEP_ROWS)
-        while True:
-            with self._database.write() as connection:
-                if connection.execute(rollups.delete().where(tuple_(*key).in_(old))).rowcount < _SWEEP_ROWS:
-                    return
+        delete_in_batches(self._database, rollups, rollups.c.slot < slot_of(self._clock() - KEPT))

@@ -8,6 +8,7 @@ from sqlalchemy import select
 
 from mailyard.accounts.limits import Client, RateLimits
 from mailyard.accounts.passwords import RecentPasswords
+from mailyard.batches import batched
 from mailyard.clock import Clock
 from mailyard.errors import Invalid, NotFound, Unavailable
 from mailyard.mail.addresses import BadAddress, normalise
@@ -115,8 +116,7 @@ class Credentials:
         memberships: set[tuple[str, str]] = set()
         user_ids = list({one.user.id for one in credentials})
         with self._database.read() as connection:
-            for start in range(0, len(user_ids), _BATCH):
-                some = user_ids[start : start + _BATCH]
+            for some in batched(user_ids, _BATCH):
                 users = select(mailboxes.c.id, mailboxes.c.epoch, GUARDED.label("guarded"))
                 rows = connection.execute(users.where(mailboxes.c.id.in_(some))).all()
                 epochs.update((row.id, row.epoch) for row in rows)

@@ -10,13 +10,13 @@ from mailyard.mail.authentication.results import Result
 from mailyard.mailboxes.reception.model import Envelope
 from mailyard.mailboxes.reception.tables import greylist
 from mailyard.stores.database import Database
+from mailyard.stores.sweeping import delete_in_batches
 
 RETRY_WITHIN = timedelta(days=2)
 REMEMBER = timedelta(weeks=5)
 """From a client's last message, so that a monthly newsletter waits only once."""
 
 _RENEW_AFTER = timedelta(days=1)
-_SWEEP_ROWS = 1000
 _SEEN = select(greylist.c.key, greylist.c.seen_at).where(
     greylist.c.key.in_([bindparam("origin"), bindparam("attempt")]), greylist.c.expires_at > bindparam("now")
 )
@@ -53,12 +53,7 @@ class Greylist:
         return timedelta()
 
     def sweep(self) -> None:
-        expired = greylist.c.expires_at <= self._clock()
-        some = greylist.c.key.in_(select(greylist.c.key).where(expired).limit(_SWEEP_ROWS))
-        while True:
-            with self._database.write() as connection:
-                if connection.execute(greylist.delete().where(some, expired)).rowcount < _SWEEP_ROWS:
-                    return
+        delete_in_batches(self._database, greylist, greylist.c.expires_at <= self._clock())
 
     def _note(self, key: str, lifetime: timedelta) -> None:
         now = self._clock()

@@ -2,11 +2,11 @@
 
 import hashlib
 from collections.abc import Iterable
-from itertools import islice
 
 from msgspec import msgpack
 from sqlalchemy import func, select
 
+from mailyard.batches import batched
 from mailyard.mail.mime import parse
 from mailyard.mail.mime.header import after_mbox_line
 from mailyard.mailboxes.screening.bayes import Model, train
@@ -40,7 +40,7 @@ class InstanceModel:
     def add(self, messages: Iterable[bytes], *, spam: bool) -> int:
         """Says how many were new, or had been given as the other kind. They count from the next `build`."""
         added, lessons = 0, (_lesson(raw, spam) for raw in messages)
-        while some := list(islice(lessons, _PER_COMMIT)):
+        for some in batched(lessons, _PER_COMMIT):
             with self._database.write() as connection:
                 self._database.lock(connection, _LOCK)
                 known = Lessons(connection, _NAME)

@@ -22,6 +22,7 @@ from mailyard.providers.model import Target
 from mailyard.providers.push.targets import checked_target
 from mailyard.settings import Settings
 from mailyard.stores.adapters import Stores
+from mailyard.stores.sweeping import delete_in_batches
 
 MAX_DEVICES = 20
 """Of one owner. Each reinstall leaves a token behind, so one more replaces the longest idle."""
@@ -138,11 +139,7 @@ class Devices:
 
     def sweep(self) -> None:
         idle = devices.c.seen_at <= self._clock() - MAX_IDLE
-        some = devices.c.id.in_(select(devices.c.id).where(idle).limit(_SWEEP_BATCH))
-        while True:
-            with self._database.write() as connection:
-                if connection.execute(devices.delete().where(some, idle)).rowcount < _SWEEP_BATCH:
-                    return
+        delete_in_batches(self._database, devices, idle, _SWEEP_BATCH)
 
 
 def _columns(tenant_id: str, owner: Owner) -> dict[str, object]:

@@ -11,6 +11,7 @@ from msgspec import json
 from msgspec.structs import replace
 from sqlalchemy import Select, bindparam, select
 
+from mailyard.batches import batched
 from mailyard.clock import Clock
 from mailyard.delivery.tables import captured
 from mailyard.notifications.history.records import Record, read_records
@@ -60,9 +61,9 @@ class Upkeep:
             records = read_records(connection, [notification.id])
         self._purge(records)
         members = [member for one in records for some in one.secret_members.values() for member in some]
-        for start in range(0, len(members), _BATCH):
+        for ids in batched(members, _BATCH):
             with self._database.read() as connection:
-                records = read_records(connection, members[start : start + _BATCH])
+                records = read_records(connection, ids)
             self._purge(records)
 
     def catch_up(self, tenant_id: str) -> None:

@@ -11,6 +11,7 @@ from datetime import datetime, timedelta
 
 from sqlalchemy import bindparam, func, select, union
 
+from mailyard.batches import batched
 from mailyard.clock import Clock
 from mailyard.errors import Conflict, NotFound, Unavailable
 from mailyard.notifications import topics
@@ -143,10 +144,8 @@ class Agenda:
         held = waits.update().where(waits.c.reach.in_(reaches), waits.c.quiet_until > (past or now))
         with self._database.write() as connection:
             ids = connection.scalars(held.values(quiet_until=now).returning(waits.c.notification_id)).all()
-            for start in range(0, len(ids), _MOST_IDS):
-                connection.execute(
-                    _MOVE, {"ids": ids[start : start + _MOST_IDS], "at": now, "gives_way": True}
-                )
+            for some in batched(ids, _MOST_IDS):
+                connection.execute(_MOVE, {"ids": some, "at": now, "gives_way": True})
 
     def call(self, tenant_ids: Collection[str]) -> None:
         self._bus.publish([Message(TOPIC, tenant_id) for tenant_id in tenant_ids])

@@ -10,6 +10,7 @@ from datetime import timedelta
 import structlog
 from sqlalchemy import bindparam, select
 
+from mailyard.batches import batched
 from mailyard.clock import Clock
 from mailyard.errors import Unavailable
 from mailyard.notifications import topics
@@ -138,7 +139,5 @@ class Router:
         if rows:
             self._bus.publish([Message(row.topic, row.key, row.body, row.trace) for row in rows])
             with self._database.write() as connection:
-                for start in range(0, len(rows), _MOST_IDS):
-                    connection.execute(
-                        _DELETE_RELEASES, {"ids": [row.id for row in rows[start : start + _MOST_IDS]]}
-                    )
+                for some in batched(rows, _MOST_IDS):
+                    connection.execute(_DELETE_RELEASES, {"ids": [row.id for row in some]})

@@ -15,6 +15,7 @@ from typing import NamedTuple
 import structlog
 from msgspec import Struct, json
 
+from mailyard.batches import batched
 from mailyard.clock import Clock, system_clock
 from mailyard.errors import Misconfigured, Unavailable
 from mailyard.stores.leases import Holding
@@ -160,8 +161,8 @@ class EtcdLeases:
     def _fetch(self, keys: list[str]) -> list[Document]:
         """An empty entry for a key that is missing."""
         found = []
-        for start in range(0, len(keys), _OPERATIONS):
-            reads = [{"request_range": {"key": key}} for key in keys[start : start + _OPERATIONS]]
+        for some in batched(keys, _OPERATIONS):
+            reads = [{"request_range": {"key": key}} for key in some]
             answers = self._gateway.call("kv/txn", {"success": reads}).get("responses", ())
             if len(answers) != len(reads):
                 raise Unavailable(

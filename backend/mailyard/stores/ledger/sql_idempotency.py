@@ -9,6 +9,7 @@ from mailyard.stores.database import Database
 from mailyard.stores.group_commit import GroupCommit
 from mailyard.stores.ledger.idempotency import IN_PROGRESS, REMEMBERED, Answer, Reservation
 from mailyard.stores.schema import Instant, Key, ledger_metadata
+from mailyard.stores.sweeping import delete_in_batches
 
 _SWEEP_BATCH = 2000
 
@@ -62,12 +63,7 @@ class SqlIdempotencyKeys:
             connection.execute(keys.delete().where(keys.c.key == key, keys.c.status.is_(None)))
 
     def sweep(self) -> None:
-        expired = keys.c.expires_at <= self._clock()
-        some = keys.c.key.in_(select(keys.c.key).where(expired).limit(_SWEEP_BATCH))
-        while True:
-            with self._database.write() as connection:
-                if connection.execute(keys.delete().where(some, expired)).rowcount < _SWEEP_BATCH:
-                    return
+        delete_in_batches(self._database, keys, keys.c.expires_at <= self._clock(), _SWEEP_BATCH)
 
     def _insert(self, rows: Sequence[Mapping[str, object]]) -> set[tuple[str, str]]:
         """The keys that were new, each with the id that won it."""

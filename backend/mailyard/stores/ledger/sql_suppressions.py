@@ -10,9 +10,9 @@ from mailyard.ids import new_id
 from mailyard.stores.database import Database
 from mailyard.stores.ledger.suppressions import Reason, Removal, Suppression
 from mailyard.stores.schema import Instant, Key, from_microseconds, ledger_metadata
+from mailyard.stores.sweeping import delete_in_batches
 
 _ENTRY = ("tenant_id", "channel", "address", "scope", "reason")
-_ERASE_AT_ONCE = 1000
 
 suppressions = Table(
     "suppressions",
@@ -59,13 +59,9 @@ class SqlSuppressions:
             return len(connection.execute(insert, [_row(tenant_id, channel, one) for one in ordered]).all())
 
     def erase_tenant(self, tenant_id: str, channel: str) -> None:
-        for table, column in ((suppressions, suppressions.c.address), (removals, removals.c.id)):
+        for table in (suppressions, removals):
             theirs = (table.c.tenant_id == tenant_id) & (table.c.channel == channel)
-            some = select(column).where(theirs).limit(_ERASE_AT_ONCE)
-            while True:
-                with self._database.write() as connection:
-                    if not connection.execute(table.delete().where(theirs, column.in_(some))).rowcount:
-                        break
+            delete_in_batches(self._database, table, theirs)
 
     def find(self, tenant_id: str, channel: str, addresses: Collection[str]) -> dict[str, list[Suppression]]:
         found: dict[str, list[Suppression]] = {}

@@ -4,8 +4,9 @@ from collections.abc import Collection, Iterator, Mapping, Sequence
 from typing import Any
 
 from msgspec import json
-from sqlalchemy import ColumnElement, Connection, Row, Select, Table, bindparam, select, tuple_
+from sqlalchemy import Connection, Row, Select, Table, bindparam, select, tuple_
 
+from mailyard.batches import batched
 from mailyard.clock import Clock
 from mailyard.stores.database import Database
 from mailyard.stores.mailboxes import (
@@ -33,6 +34,7 @@ from mailyard.stores.mailboxes.tables import (
     receipts,
 )
 from mailyard.stores.schema import Key
+from mailyard.stores.sweeping import delete_in_batches
 
 _BATCH = 1000
 _message = json.Decoder(StoredMessage).decode
@@ -172,11 +174,11 @@ class SqlMailStore:
 
     def erase(self, mailbox_id: str) -> None:
         for table in (messages, links, receipts, expunges, changes, folders, heads):
-            self._drop(table, table.c.mailbox_id == mailbox_id)
+            delete_in_batches(self._database, table, table.c.mailbox_id == mailbox_id)
 
     def sweep(self) -> None:
-        self._drop(changes, changes.c.at <= self._clock() - KEEP_CHANGES)
-        self._drop(receipts, receipts.c.at <= self._clock() - KEEP_RECEIPTS)
+        delete_in_batches(self._database, changes, changes.c.at <= self._clock() - KEEP_CHANGES)
+        delete_in_batches(self._database, receipts, receipts.c.at <= self._clock() - KEEP_RECEIPTS)
 
     def _set(
         self, connection: Connection, table: Table, mailbox_id: str, by_key: Mapping[str, Values | None]
@@ -193,11 +195,9 @@ class SqlMailStore:
     def _find(
         self, query: Select[*tuple[Any, ...]], mailbox_id: str, keys: Collection[str]
     ) -> Iterator[Row[*tuple[Any, ...]]]:
-        wanted: Sequence[str] = list(keys)
-        for start in range(0, len(wanted), _BATCH):
+        for some in batched(keys, _BATCH):
             with self._database.read() as connection:
-                some = {"mailbox": mailbox_id, "keys": wanted[start : start + _BATCH]}
-                rows = connection.execute(query, some).all()
+                rows = connection.execute(query, {"mailbox": mailbox_id, "keys": some}).all()
             yield from rows
 
     def _list(self, query: Select[bytes], mailbox_id: str, folder_id: str, limit: int) -> Sequence[bytes]:
@@ -215,14 +215,6 @@ class SqlMailStore:
                 return
             yield rows
             query = first.where(tuple_(*key) > tuple(getattr(rows[-1], column.name) for column in key))
-
-    def _drop(self, table: Table, which: ColumnElement[bool]) -> None:
-        some = select(*table.primary_key).where(which).limit(_BATCH)
-        while True:
-            with self._database.write() as connection:
-                dropped = connection.execute(table.delete().where(tuple_(*table.primary_key).in_(some)))
-            if dropped.rowcount < _BATCH:
-                return
 
 
 def _after(uid: int) -> Select[bytes]:

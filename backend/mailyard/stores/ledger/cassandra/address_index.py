@@ -11,6 +11,7 @@ from collections import defaultdict
 from collections.abc import Iterator, Sequence
 from itertools import groupby
 
+from mailyard.batches import batched
 from mailyard.stores.cassandra.keyspace import Keyspace
 from mailyard.stores.cassandra.requests import Batch, Rows, Statement
 from mailyard.stores.ledger.suppressions import Reason, Suppression
@@ -38,9 +39,7 @@ class AddressIndex:
             shard = (entry.reason.value, _shard(entry.address))
             shards[shard].append(Statement(_ADD, (tenant_id, channel, *shard, entry.address)))
         self._keyspace.run_all(
-            Batch(inserts[start : start + _ADD_AT_ONCE])
-            for inserts in shards.values()
-            for start in range(0, len(inserts), _ADD_AT_ONCE)
+            Batch(some) for inserts in shards.values() for some in batched(inserts, _ADD_AT_ONCE)
         )
 
     def erase(self, tenant_id: str, channel: str) -> None:

@@ -8,6 +8,7 @@ from itertools import islice
 
 from msgspec import Struct
 
+from mailyard.batches import batched
 from mailyard.stores.cassandra.keyspace import Keyspace
 from mailyard.stores.cassandra.requests import Statement
 from mailyard.stores.ledger.cassandra.address_index import AddressIndex
@@ -57,16 +58,14 @@ class CassandraSuppressions:
     def erase_tenant(self, tenant_id: str, channel: str) -> None:
         """The index goes last, since it is the only list of the rows."""
         addresses = self._index.between(tenant_id, channel, "", "\U0010ffff", None, expected=_ERASE_AT_ONCE)
-        while some := list(islice(addresses, _ERASE_AT_ONCE)):
+        for some in batched(addresses, _ERASE_AT_ONCE):
             self._rows.change(Change[_Stops]((tenant_id, channel, one), lambda _: None) for one in some)
         self._removals.erase(tenant_id, channel)
         self._index.erase(tenant_id, channel)
 
     def find(self, tenant_id: str, channel: str, addresses: Collection[str]) -> dict[str, list[Suppression]]:
-        distinct = list(set(addresses))
         answers = self._keyspace.run_all(
-            Statement(_FIND, (tenant_id, channel, distinct[start : start + _FIND_AT_ONCE]))
-            for start in range(0, len(distinct), _FIND_AT_ONCE)
+            Statement(_FIND, (tenant_id, channel, some)) for some in batched(set(addresses), _FIND_AT_ONCE)
         )
         return {
             address: [

@@ -3,10 +3,11 @@
 from collections.abc import Iterable, Iterator
 from dataclasses import dataclass
 from functools import partial
-from itertools import chain, groupby, islice, takewhile
+from itertools import chain, groupby, takewhile
 
 from msgspec import json
 
+from mailyard.batches import batched
 from mailyard.stores.cassandra.keyspace import Keyspace
 from mailyard.stores.cassandra.requests import Rows, Statement
 from mailyard.stores.mailboxes import Position
@@ -56,7 +57,7 @@ class Newest:
             merge(some)
         # Mail that was moved in makes the shelves of a month overlap in time.
         overlapping = takewhile(lambda one: one.newest >= rows[-1].listed_at, stocks)
-        while some := list(islice(overlapping, _AT_ONCE)):
+        for some in batched(overlapping, _AT_ONCE):
             merge(some)
         return [decode_message(row.record) for row in rows]
 

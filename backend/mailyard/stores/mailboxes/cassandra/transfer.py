@@ -2,10 +2,11 @@
 
 from collections.abc import Iterable, Iterator
 from datetime import datetime
-from itertools import chain, islice
+from itertools import chain
 
 from msgspec import json
 
+from mailyard.batches import batched
 from mailyard.stores.cassandra.keyspace import Keyspace
 from mailyard.stores.cassandra.requests import Rows, Statement
 from mailyard.stores.mailboxes import Expunge, Extract, Logged, Receipt
@@ -24,8 +25,7 @@ def history(keyspace: Keyspace, head: Head) -> Iterator[Extract]:
     def pages(table: Table, partitions: int) -> Iterator[Rows]:
         asked = (Statement(table.select, [head.life, number]) for number in range(partitions))
         rows = chain.from_iterable(keyspace.stream(one, PAGE) for one in asked)
-        while page := list(islice(rows, PAGE)):
-            yield page
+        return batched(rows, PAGE)
 
     for rows in pages(tables.CHANGES, head.seq // tables.LOG_BUCKET + 1):
         yield Extract(log=[Logged(decode_change(row.record), from_microseconds(row.at)) for row in rows])
