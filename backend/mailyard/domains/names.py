@@ -1,10 +1,10 @@
 """A domain's name, read from what a person types or pastes."""
 
 import re
-from ipaddress import ip_address
 
 from mailyard.errors import Invalid
 from mailyard.mail.addresses import BadAddress, normalise_domain
+from mailyard.mail.hosts import is_ip_address
 
 # A DNS name has 253 characters, and the DKIM record's name must fit too.
 MAX_NAME = 220
@@ -45,14 +45,6 @@ def read_name(typed: str) -> str:
     if len(name) > MAX_NAME:
         raise _too_long()
     return name
-
-
-def is_ip_address(host: str) -> bool:
-    try:
-        ip_address(host)
-    except ValueError:
-        return False
-    return True
 
 
 def _too_long() -> Invalid:

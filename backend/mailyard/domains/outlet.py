@@ -4,8 +4,8 @@ import re
 from dataclasses import dataclass
 from ipaddress import IPv4Address, IPv6Address, ip_address
 
-from mailyard.domains.names import is_ip_address
 from mailyard.mail.addresses import BadAddress, normalise_domain
+from mailyard.mail.hosts import is_ip_address
 
 _SES = "amazonses.com"
 # These relays send from other hosts than the one that takes our mail, and publish the list.

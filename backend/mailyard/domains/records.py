@@ -5,9 +5,9 @@ from enum import StrEnum
 
 from mailyard.domains.findings import Finding, Status
 from mailyard.domains.keys import Algorithm, DkimKey, KeyState
-from mailyard.domains.names import is_ip_address
 from mailyard.domains.outlet import Outlet
 from mailyard.mail.authentication.domains import organisational
+from mailyard.mail.hosts import is_ip_address
 
 __all__ = ["DnsRecord", "Purpose", "Status", "authorisation_name", "mx_host", "policies"]
 

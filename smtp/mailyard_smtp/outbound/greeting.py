@@ -2,8 +2,8 @@
 
 import os
 import ssl
-from ipaddress import ip_address
 
+from mailyard.mail.hosts import is_ip_address
 from mailyard_smtp.outbound.wire import Reply, Wire
 
 Extensions = dict[str, list[str]]
@@ -72,16 +72,8 @@ def complaint(error: Exception) -> str:
     return f"cannot be reached: {error}"
 
 
-def is_address(host: str) -> bool:
-    try:
-        ip_address(host)
-    except ValueError:
-        return False
-    return True
-
-
 def _ehlo_name(host: str) -> str:
     """RFC 5321 4.1.3: a domain name, or an address in brackets."""
-    if not is_address(host):
+    if not is_ip_address(host):
         return host
     return f"[IPv6:{host}]" if ":" in host else f"[{host}]"

@@ -8,9 +8,10 @@ from functools import cached_property
 from mailyard.delivery.transport import TransportDown
 from mailyard.domains.outlet import Outlet
 from mailyard.mail.dns import DnsFailure, Resolver
+from mailyard.mail.hosts import is_ip_address
 from mailyard.mail.relay_url import RelayUrl, Tls
 from mailyard.providers.guard import Forbidden, Guard
-from mailyard_smtp.outbound.greeting import Extensions, Greeting, Refused, complaint, expect, is_address
+from mailyard_smtp.outbound.greeting import Extensions, Greeting, Refused, complaint, expect
 from mailyard_smtp.outbound.session import Patience, SmtpSession
 from mailyard_smtp.outbound.wire import Reply, Wire
 
@@ -57,7 +58,7 @@ class Relay:
         host, hosts = self._url.host, [self._url.host]
         if self._guard:
             hosts = await asyncio.to_thread(self._guard.addresses, host)
-        elif self._resolver and host != "localhost" and not is_address(host):
+        elif self._resolver and host != "localhost" and not is_ip_address(host):
             hosts = await asyncio.to_thread(self._resolver.addresses, host)
         tls = self._tls if self._url.tls is Tls.IMPLICIT else None
         failure: Exception = Refused("has no address in DNS.")

@@ -4,10 +4,10 @@ from collections.abc import Iterator
 from ipaddress import IPv4Address, IPv6Address, ip_address
 
 from mailyard.deliverability.preflight.report import Check, Judgement, Rule, Verdict, judges
-from mailyard.domains.names import is_ip_address
 from mailyard.domains.outlet import Outlet, SendingHost
 from mailyard.domains.records import mx_host
 from mailyard.mail.dns import Resolver
+from mailyard.mail.hosts import is_ip_address
 from mailyard.mail.relay_url import RelayUrl, Tls
 from mailyard.mail.way_out import Direct, WayOut
 from mailyard.mailboxes.reception.lookups import confirmed_name

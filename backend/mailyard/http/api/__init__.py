@@ -11,6 +11,7 @@ from mailyard.http.api import (
     bulk_edits,
     campaign_results,
     campaigns,
+    categories,
     contacts,
     dead_letters,
     deliverability,
@@ -76,6 +77,7 @@ ROUTES: list[ControllerRouterHandler] = [
     # Notifications
     *notifications.ROUTES,
     *users.ROUTES,
+    *categories.ROUTES,
     *devices.ROUTES,
     *providers.ROUTES,
     *dead_letters.ROUTES,

@@ -36,10 +36,8 @@ class SmsSuppressionOut(Out):
 @get("/sms/pauses", scope=Scope.NOTIFICATIONS_READ)
 def list_sms_pauses(request: ApiRequest, paging: Paged) -> Collection[SmsPauseOut]:
     """The templates whose SMS is paused because carriers kept filtering it."""
-    after = paging.after or ""
-    pauses = sorted(request.yard.sms_pauses.all(request.tenant_id), key=lambda pause: pause.template_id)
-    rest = [pause for pause in pauses if pause.template_id > after]
-    return Collection.page(paging.page(rest, lambda pause: pause.template_id), SmsPauseOut.of)
+    pauses = request.yard.sms_pauses.all(request.tenant_id)
+    return Collection.page(paging.among(pauses, lambda pause: pause.template_id), SmsPauseOut.of)
 
 
 @delete("/sms/pauses/{template_id:str}", scope=Scope.NOTIFICATIONS_WRITE)

@@ -1,8 +1,7 @@
-"""Users of notifications: their details, preferences and opt-outs. Also categories and frequency caps."""
+"""Users of notifications: their details, preferences and opt-outs."""
 
-from collections.abc import Callable, Sequence
 from datetime import datetime
-from typing import Annotated, TypeVar
+from typing import Annotated
 
 import msgspec
 from litestar import Response, Router
@@ -11,15 +10,11 @@ from pydantic import Field, ValidationError, ValidatorFunctionWrapHandler, WrapV
 
 from mailyard.http.rest import ApiRequest, Body, Collection, Once, Out, Paged, Scope, delete, get, post, put
 from mailyard.notifications.model import Person
-from mailyard.notifications.people.caps import Cap
-from mailyard.notifications.people.categories import Category
 from mailyard.notifications.people.names import checked_category, checked_channel
 from mailyard.notifications.people.preferences import Preferences
 from mailyard.notifications.people.users import User
-from mailyard.paging import Page, Paging
 from mailyard.providers.model import Channel
 
-T = TypeVar("T")
 READ, WRITE = Scope.NOTIFICATIONS_READ, Scope.NOTIFICATIONS_WRITE
 _CHANNELS = f"One of {', '.join(Channel)}."
 
@@ -93,36 +88,6 @@ class OptOutOut(Out):
 
 class PreferenceLinkOut(Out):
     url: str
-
-
-class CategoryIn(Body):
-    label: str = Field("", description="As recipients see it. By default, the name.")
-    marketing: bool = Field(False, description="Recipients can leave it, and its email says how.")
-
-
-class NewCategory(CategoryIn):
-    name: str
-
-
-class CategoryOut(Out):
-    name: str
-    label: str
-    marketing: bool
-
-
-class CapIn(Body):
-    count: int
-    window_seconds: int
-    channel: str | None = Field(None, description=f"{_CHANNELS} By default, each by itself.")
-    category: str | None = None
-
-
-class CapOut(Out):
-    id: str
-    count: int
-    window_seconds: int
-    channel: Channel | None
-    category: str | None
 
 
 @put("/{user_id:str}", scope=WRITE)
@@ -206,7 +171,7 @@ def list_opt_outs(
 ) -> Collection[OptOutOut]:
     opt_outs = request.yard.people.opt_outs
     found = (opt_outs.lifted if lifted else opt_outs.of)(request.tenant_id, _user(request, user_id))
-    return Collection.page(_page(found, paging, lambda one: f"{one.created_at} {one.channel}"), OptOutOut.of)
+    return Collection.page(paging.among(found, lambda one: f"{one.created_at} {one.channel}"), OptOutOut.of)
 
 
 @delete("/{user_id:str}/opt-outs/{channel:str}", scope=WRITE)
@@ -219,60 +184,6 @@ def lift_opt_out(
     """It is recorded. A STOP that the number itself sent still holds."""
     user, opt_outs = _user(request, user_id), request.yard.people.opt_outs
     opt_outs.lift(request.tenant_id, user, checked_channel(channel), by=_who(request), note=note)
-
-
-@post("/categories", scope=WRITE)
-def create_category(request: ApiRequest, data: JSONBody[NewCategory], once: Once) -> Response[CategoryOut]:
-    """A category that is not listed can still be used, and is not marketing."""
-    categories, category = request.yard.people.categories, Category(**data.model_dump())
-    return once(data, "cat", lambda _: CategoryOut.of(categories.add(request.tenant_id, category)))
-
-
-@put("/categories/{name:str}", scope=WRITE)
-def put_category(request: ApiRequest, name: FromPath[str], data: JSONBody[CategoryIn]) -> CategoryOut:
-    """Create it or replace it."""
-    category = Category(name, **data.model_dump())
-    return CategoryOut.of(request.yard.people.categories.put(request.tenant_id, category))
-
-
-@get("/categories", scope=READ)
-def list_categories(request: ApiRequest, paging: Paged) -> Collection[CategoryOut]:
-    found = request.yard.people.categories.all(request.tenant_id)
-    return Collection.page(_page(found, paging, lambda one: one.name), CategoryOut.of)
-
-
-@get("/categories/{name:str}", scope=READ)
-def get_category(request: ApiRequest, name: FromPath[str]) -> CategoryOut:
-    return CategoryOut.of(request.yard.people.categories.get(request.tenant_id, name))
-
-
-@delete("/categories/{name:str}", scope=WRITE)
-def delete_category(request: ApiRequest, name: FromPath[str]) -> None:
-    """Notifications that still name it no longer count as marketing."""
-    request.yard.people.categories.delete(request.tenant_id, name)
-
-
-@post("/frequency-caps", scope=WRITE)
-def create_frequency_cap(request: ApiRequest, data: JSONBody[CapIn], once: Once) -> Response[CapOut]:
-    """At most `count` for one recipient on one channel, in any `window_seconds`. `critical` ones pass."""
-
-    def add(new: str) -> CapOut:
-        channel = None if data.channel is None else checked_channel(data.channel)
-        cap = Cap(data.count, data.window_seconds, channel, data.category, new)
-        return _cap_out(request.yard.people.caps.add(request.tenant_id, cap))
-
-    return once(data, "cap", add)
-
-
-@get("/frequency-caps", scope=READ)
-def list_frequency_caps(request: ApiRequest, paging: Paged) -> Collection[CapOut]:
-    found = request.yard.people.caps.all(request.tenant_id)
-    return Collection.page(_page(found, paging, lambda one: one.id), _cap_out)
-
-
-@delete("/frequency-caps/{cap_id:str}", scope=WRITE)
-def delete_frequency_cap(request: ApiRequest, cap_id: FromPath[str]) -> None:
-    request.yard.people.caps.delete(request.tenant_id, cap_id)
 
 
 def _user(request: ApiRequest, user_id: str) -> User:
@@ -293,22 +204,11 @@ def _user_out(user: User) -> NotifiedUserOut:
     )
 
 
-def _cap_out(cap: Cap) -> CapOut:
-    return CapOut(
-        id=cap.id, count=cap.count, window_seconds=cap.seconds, channel=cap.channel, category=cap.category
-    )
-
-
-def _page(few: Sequence[T], paging: Paging, key: Callable[[T], str]) -> Page[T]:
-    after = paging.after or ""
-    return paging.page(sorted((one for one in few if key(one) > after), key=key), key)
-
-
 def _who(request: ApiRequest) -> str:
     return f"API key {request.key.name}"
 
 
-_OF_USERS = [
+_HANDLERS = [
     put_user,
     list_users,
     get_user,
@@ -320,17 +220,4 @@ _OF_USERS = [
     list_opt_outs,
     lift_opt_out,
 ]
-_OF_TENANT = [
-    create_category,
-    put_category,
-    list_categories,
-    get_category,
-    delete_category,
-    create_frequency_cap,
-    list_frequency_caps,
-    delete_frequency_cap,
-]
-ROUTES = [
-    Router("/users", tags=["Users"], route_handlers=_OF_USERS),
-    Router("/", tags=["Categories and caps"], route_handlers=_OF_TENANT),
-]
+ROUTES = [Router("/users", tags=["Users"], route_handlers=_HANDLERS)]

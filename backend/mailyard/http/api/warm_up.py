@@ -25,9 +25,8 @@ class WarmUpOut(Out):
 
 @get("/", scope=Scope.DOMAINS_READ)
 def list_warm_ups(request: ApiRequest, paging: Paged) -> Collection[WarmUpOut]:
-    ramps = sorted(request.yard.warm_up.domains(request.tenant_id), key=lambda ramp: ramp.name)
-    later = [ramp for ramp in ramps if ramp.name > (paging.after or "")]
-    return Collection.page(paging.page(later, lambda ramp: ramp.name), _out)
+    ramps = request.yard.warm_up.domains(request.tenant_id)
+    return Collection.page(paging.among(ramps, lambda ramp: ramp.name), _out)
 
 
 @put("/{domain:str}", scope=Scope.DOMAINS_WRITE)
