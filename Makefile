@@ -2,7 +2,7 @@ PYTHON ?= python3
 BIN := .venv/bin
 INPUTS := pyproject.toml constraints.txt web/package-lock.json web/vendor.py
 
-.PHONY: run test lint installs bench faults constraints
+.PHONY: run test lint installs bench faults soak constraints
 
 run: .venv/installed
 	$(BIN)/mailyard serve --demo
@@ -18,6 +18,9 @@ lint: .venv/installed-dev
 
 installs: .venv/installed-dev
 	$(BIN)/python .ci/installs.py
+
+soak: .venv/installed-dev
+	$(BIN)/python -m tests.soak $(WITH)
 
 bench: .venv/installed-dev
 	$(BIN)/python -m benchmarks

@@ -24,6 +24,7 @@ SETTINGS = {
     "trusted_networks": "127.0.0.0/8",
     "pause_at_bounces": 100,
 }
+_ENDS = ("sent", "suppressed", "unknown", "failed")
 _PATIENCE_SECONDS = 120
 _LEAD = 50
 """An opt-out is in time if the campaign has reached none of so many people before it."""
@@ -83,11 +84,14 @@ class Campaign:
         """From the end of the first chunk, which may already be in a dispatcher's hands."""
         self._suppress(CHUNK_SIZE - 1 - 2 * (number % 100))
 
-    def balance(self):
-        states = {one: self._workspace.addresses(self.id, one) for one in ("sent", "suppressed", "unknown")}
+    def balance(self, crashes=1, bounced=()):
+        """A bounce is evidence, which can make an `unknown` recipient `failed`."""
+        states = {one: self._workspace.addresses(self.id, one) for one in _ENDS}
         arrived = [one.recipient for one in self.arrivals()]
         opt_outs = {"barred": self._barred, "asked": self._asked}
-        balance = books.of_campaign(self._everyone, states, arrived, **opt_outs, most_unknown=2 * CONNECTIONS)
+        on_the_wire = 2 * CONNECTIONS * crashes
+        balance = books.of_campaign(self._everyone, states, arrived, **opt_outs, most_unknown=on_the_wire)
+        balance.forbid("failed for no reason", set(states["failed"]) - set(bounced))
         runs = self._workspace.call("GET", f"/campaigns/{self.id}/runs")["data"]
         balance.forbid("a campaign fired again", (one["id"] for one in runs[1:]))
         counts = self._workspace.campaign(self.id)["counts"]
@@ -105,10 +109,10 @@ class Campaign:
             self._barred.add(address)
 
 
-class Scene:
-    """Its people and its mailbox are its own, so that each fault has its own books."""
+class Traffic:
+    """Its people and its mailbox are its own, so that it has its own books."""
 
-    def __init__(self, stage, tag):
+    def __init__(self, stage, tag, kinds):
         self.stage, self.tag = stage, tag
         workspace, self.api = stage.workspace, stage.workspace.http
         self.mailbox = f"{tag}@{workspace.domain}"
@@ -116,13 +120,39 @@ class Scene:
         self.reader = sign_in(stage.cluster.url, self.mailbox)
         self.import_list_id = workspace.make_list([])
         workspace.call("POST", "/suppressions", _opt_out(self.address("barred")))
-        self.campaign = Campaign(stage, f"{tag}.example.org", CHUNK_SIZE + 100)
-        self.late_campaign = Campaign(stage, f"late.{tag}.example.org", 10)
-        self.streams = [kind(self) for kind in streams.KINDS]
-        self._missed = books.Balance()
+        self.streams = [kind(self) for kind in kinds]
+        self.missed = books.Balance()
 
     def address(self, who):
         return f"{who}@{self.tag}.example.net"
+
+    def flowing(self, but=()):
+        """Conditions that hold once new work of each kind has gone all the way."""
+        return {one.name: partial(one.has_flowed, one.offered) for one in self.streams if one.name not in but}
+
+    def expect(self, complaint, conditions, every=1):
+        """Wait until each has been true once, or note those that never were. A refusal counts as not yet."""
+        waiting, deadline = dict(conditions), time.monotonic() + _PATIENCE_SECONDS
+        while waiting and time.monotonic() < deadline:
+            for name, condition in list(waiting.items()):
+                with suppress(httpx.HTTPError):
+                    if condition():
+                        del waiting[name]
+            if waiting:
+                time.sleep(every)
+        self.missed.forbid(f"{complaint} in {_PATIENCE_SECONDS} seconds", waiting)
+
+    def balance(self, may_hang_up):
+        return sum((one.books(may_hang_up) for one in self.streams), self.missed)
+
+
+class Scene(Traffic):
+    """What one fault meets."""
+
+    def __init__(self, stage, tag):
+        super().__init__(stage, tag, streams.KINDS)
+        self.campaign = Campaign(stage, f"{tag}.example.org", CHUNK_SIZE + 100)
+        self.late_campaign = Campaign(stage, f"late.{tag}.example.org", 10)
 
     def begin(self):
         """Returns with all kinds of work in flight, and a campaign that is about to fire."""
@@ -135,29 +165,8 @@ class Scene:
         self.late_campaign.send(seconds_from_now=2)
         assert self.campaign.is_in_flight()
 
-    def flowing(self, but=()):
-        """Conditions that hold once new work of each kind has gone all the way."""
-        return {one.name: partial(one.has_flowed, one.offered) for one in self.streams if one.name not in but}
-
-    def expect(self, complaint, conditions):
-        """Wait until each has been true once, or note those that never were. A refusal counts as not yet."""
-        waiting, deadline = dict(conditions), time.monotonic() + _PATIENCE_SECONDS
-        while waiting and time.monotonic() < deadline:
-            for name, condition in list(waiting.items()):
-                with suppress(httpx.HTTPError):
-                    if condition():
-                        del waiting[name]
-            if waiting:
-                time.sleep(1)
-        self._missed.forbid(f"{complaint} in {_PATIENCE_SECONDS} seconds", waiting)
-
     def balance(self, may_hang_up):
-        total = self._missed + self.campaign.balance() + self.late_campaign.balance()
-        for stream in self.streams:
-            total += stream.balance() + books.of_refusals(
-                stream.name, stream.refusals, may_hang_up=may_hang_up
-            )
-        return total
+        return super().balance(may_hang_up) + self.campaign.balance() + self.late_campaign.balance()
 
 
 def _opt_out(address):

@@ -1,10 +1,11 @@
 """Clients that keep offering numbered work, and offer again what was refused, as real ones do."""
 
+import imaplib
 import itertools
 import smtplib
 import threading
 import time
-from collections import deque
+from collections import Counter, deque
 
 import httpx
 
@@ -23,6 +24,7 @@ class Stream:
     def __init__(self, scene):
         self.scene = scene
         self.offered, self.accepted, self.refusals = 0, set(), []
+        self.tries = Counter()
         self.enough = threading.Event()
         self.thread = threading.Thread(target=self._run, daemon=True)
 
@@ -40,6 +42,9 @@ class Stream:
     def balance(self):
         return books.of_stream(self.name, self.accepted, self.arrived(), may_repeat=self.may_repeat)
 
+    def books(self, may_hang_up):
+        return self.balance() + books.of_refusals(self.name, self.refusals, may_hang_up=may_hang_up)
+
     def _run(self):
         waiting = deque()
         while waiting or not self.enough.is_set():
@@ -48,11 +53,12 @@ class Stream:
             else:
                 numbers = [*(waiting.popleft() for _ in range(min(2, len(waiting)))), self.offered]
                 self.offered += 1
-            waiting += itertools.filterfalse(self._is_taken, numbers)
+            waiting += itertools.filterfalse(self.is_taken, numbers)
             if self.enough.wait(self.seconds_apart) and waiting:
                 time.sleep(0.5)
 
-    def _is_taken(self, number):
+    def is_taken(self, number):
+        self.tries[number] += 1
         try:
             self.offer(number)
         except httpx.HTTPStatusError as error:
@@ -61,6 +67,10 @@ class Stream:
             self.refusals += [(code, text.decode()) for code, text in error.recipients.values()]
         except smtplib.SMTPResponseException as error:
             self.refusals.append((error.smtp_code, str(error.smtp_error)))
+        except imaplib.IMAP4.abort as error:
+            self.refusals.append((books.NO_ANSWER, repr(error)))
+        except imaplib.IMAP4.error as error:  # RFC 5530: UNAVAILABLE is IMAP's 451.
+            self.refusals.append((451 if "[UNAVAILABLE]" in str(error) else 550, str(error)))
         except (httpx.TransportError, OSError) as error:
             self.refusals.append((books.NO_ANSWER, repr(error)))
         else:
