@@ -4,6 +4,7 @@ import structlog
 
 pytest_plugins = [
     "tests.support.compiled",
+    "tests.support.disk",
     "tests.support.dns",
     "tests.support.needs",
     "tests.support.servers.postgres",

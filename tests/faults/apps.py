@@ -24,7 +24,7 @@ class Submitted(Stream):
     def offer(self, number):
         scene, to = self.scene, self.scene.address(self.name)
         message_id = f"<{number}.{self.name}@example.com>"
-        raw = raw_message(str(number), sender=scene.mailbox, to=to, message_id=message_id)
+        raw = self.message(number, sender=scene.mailbox, to=to, message_id=message_id)
         with smtplib.SMTP("127.0.0.1", scene.stage.cluster.settings["submission_port"], "app", 90) as smtp:
             smtp.starttls(context=trusting())
             smtp.login(scene.mailbox, self._password())
@@ -32,6 +32,9 @@ class Submitted(Stream):
 
     def arrived(self):
         return self._at_relay(self.scene.address(self.name))
+
+    def message(self, number, **fields):
+        return raw_message(str(number), **fields)
 
     def _password(self):
         return PASSWORD

@@ -17,7 +17,7 @@ from tests.soak import creep, kills
 from tests.soak.run import Soak
 from tests.support.dns import DnsServer
 from tests.support.doors import certificate_settings
-from tests.support.server import Server
+from tests.support.server import Server, eventually
 
 _COLUMNS = ("accepted", "delivered", "suppressed", "unknown", "doubled", "refused")
 
@@ -56,7 +56,8 @@ def _set_up(stack, folder):
     ours = {"delivery_url": relay.url, "dns_server": dns.address, "mailbox_daily_limit": 100_000}
     server = Server(folder, **SETTINGS, **certificate_settings(folder), **ours)
     stack.callback(server.kill)
-    return Stage(server.start(), {}, relay)
+    eventually(server.start(wait=False).is_ready, 180, every=0.5)
+    return Stage(server, {}, relay)
 
 
 def _audit(soak):

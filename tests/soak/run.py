@@ -65,12 +65,13 @@ class Soak(Traffic):
         if victim in (WHOLE, "dispatcher"):
             self.bulk_crashes.append(time.monotonic())
         if victim == WHOLE:
-            self.server.start()
+            eventually(self.server.start(wait=False).is_ready, 180, every=0.5)
 
     def settle(self):
         self.stage.relay.holds_campaigns_up = False
-        stopped = {one.name: (one.thread.is_alive) for one in self.streams}
-        self.missed.forbid("a client gave up", (name for name, is_alive in stopped.items() if not is_alive()))
+        self.missed.forbid(
+            "a client gave up", (one.name for one in self.streams if not one.thread.is_alive())
+        )
         for stream in self.streams:
             stream.enough.set()
         for stream in self.streams:

@@ -1,5 +1,8 @@
+import sqlite3
 import threading
+from contextlib import closing
 from datetime import timedelta
+from pathlib import Path
 
 import pytest
 
@@ -34,8 +37,14 @@ def test_only_its_own_failures_count_against_a_job(run):
     def outage(job):
         raise Unavailable("Down.")
 
+    def full_scratch_database(job):
+        with closing(sqlite3.connect("")) as scratch:
+            scratch.executescript("PRAGMA max_page_count = 1; CREATE TABLE rows (cell)")
+
     run(lambda job: job.checkpoint(), stopping)
     run(outage)
+    run(full_scratch_database)
+    run(lambda job: Path("/dev/full").write_text("Rejected rows"))
     with pytest.raises(ZeroDivisionError):
         run(lambda job: 1 / 0)
     run(lambda job: starts.append(job.starts))

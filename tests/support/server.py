@@ -55,6 +55,7 @@ class Server:
         }
         self.url = f"http://127.0.0.1:{self.settings['http_port']}"
         self.process = None
+        self.environment = {}
 
     @property
     def output(self):
@@ -65,9 +66,11 @@ class Server:
         """The last set-up or sign-in link."""
         return re.findall(r"http\S+/(?:setup|sign-in)/\S+", self.output)[-1]
 
-    def run(self, *arguments, stdin=""):
+    def run(self, *arguments, stdin="", **options):
         command = [MAILYARD, *arguments]
-        return subprocess.run(command, input=stdin, capture_output=True, text=True, **self._context())
+        return subprocess.run(
+            command, input=stdin, capture_output=True, text=True, **options, **self._context()
+        )
 
     def json(self, *arguments, stdin=""):
         done = run_forked([*arguments, "--json"], stdin, **self._context())
@@ -128,7 +131,7 @@ class Server:
     def _context(self):
         ours = {f"MAILYARD_{name.upper()}": str(value) for name, value in self.settings.items() if value}
         others = {name: value for name, value in os.environ.items() if not name.startswith("MAILYARD_")}
-        return {"env": others | ours, "cwd": self.folder}
+        return {"env": others | ours | self.environment, "cwd": self.folder}
 
 
 def roles_of(process):

@@ -1,12 +1,33 @@
 """The log: one line per event, on standard error."""
 
+import io
 import logging
 import sys
+from typing import TYPE_CHECKING
 
 import structlog
 from structlog.typing import EventDict, WrappedLogger
 
 from mailyard.errors import Unavailable
+
+if TYPE_CHECKING:
+    from _typeshed import ReadableBuffer
+
+
+class _Lossy(io.FileIO):
+    def write(self, data: "ReadableBuffer", /) -> int:
+        try:
+            return super().write(data)
+        except OSError:
+            return memoryview(data).nbytes
+
+
+def drop_unwritable_output() -> None:
+    """For a server: a line that meets a full disk or a closed pipe is lost, and its writer carries on."""
+    sys.stdout, sys.stderr = (
+        io.TextIOWrapper(_Lossy(number, "w", closefd=False), "utf-8", "backslashreplace", line_buffering=True)
+        for number in (1, 2)
+    )
 
 
 def configure_logs(level: str) -> None:

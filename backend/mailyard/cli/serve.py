@@ -12,7 +12,7 @@ from mailyard.cli.recovery import HELD
 from mailyard.settings import Settings, load_settings
 from mailyard.stores.folder import holding
 from mailyard_smtp.certificate import check_certificate
-from mailyard_workers.logs import configure_logs
+from mailyard_workers.logs import configure_logs, drop_unwritable_output
 from mailyard_workers.plan import CLIENT_ROLES, Role
 from mailyard_workers.supervisor import apart, listen, supervise
 
@@ -33,6 +33,7 @@ def serve(names: tuple[str, ...], demo: bool) -> None:
     if {Role.MX, *CLIENT_ROLES}.intersection(roles):
         check_certificate(settings)
     listeners = listen(settings, roles)
+    drop_unwritable_output()
     configure_logs(settings.log_level)
     with holding(settings.data_dir):
         if not apart(partial(_prepare, settings, roles, demo=demo)):

@@ -24,6 +24,7 @@ from mailyard.errors import (
 from mailyard.http.request import Malformed, YardRequest
 from mailyard.mailboxes.access.downloads import ExpiredDownload
 from mailyard.mailboxes.reader import Resync
+from mailyard.stores import disk
 
 log = structlog.get_logger()
 
@@ -73,6 +74,8 @@ class Failure:
 def failure_of(request: YardRequest, error: Exception) -> Failure:
     if isinstance(error, Refusal) and not isinstance(error, Misconfigured):
         return refused(error)
+    if disk.is_full(error):
+        return refused(Unavailable(disk.FULL))
     if isinstance(error, ValidationException) and error.extra:
         faults = _faults(error)
         return Failure(422, " ".join(f"{fault.field}: {fault.detail}" for fault in faults), faults)

@@ -17,6 +17,7 @@ from sqlalchemy.engine.interfaces import DBAPIConnection
 from sqlalchemy.pool import ConnectionPoolEntry
 
 from mailyard.errors import Unavailable
+from mailyard.stores import disk
 from mailyard.stores.lull import Lull
 
 WAIT_SECONDS = 10
@@ -218,4 +219,5 @@ def _outages() -> Iterator[None]:
     try:
         yield
     except (exc.OperationalError, exc.InterfaceError, exc.TimeoutError) as error:
-        raise Unavailable("The database cannot be reached. Try again in a moment.") from error
+        cause = disk.FULL if disk.is_full(error) else "The database cannot be reached. Try again in a moment."
+        raise Unavailable(cause) from error

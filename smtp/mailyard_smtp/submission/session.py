@@ -13,6 +13,7 @@ from mailyard.mail.addresses import BadAddress, normalise
 from mailyard.mailboxes.access.credentials import BadGrant
 from mailyard.mailboxes.reception.model import Refused
 from mailyard.mailboxes.sending.model import MAX_RECIPIENTS
+from mailyard.stores.disk import deferring_when_full
 from mailyard.yard import Yard
 from mailyard_smtp.doors import sasl
 from mailyard_smtp.doors.connection import Connection, LineTooLong
@@ -103,7 +104,8 @@ class _Session:
             return f"500 5.5.2 A command may have at most {MAX_COMMAND:,} bytes."
         verb, _, argument = said.decode(errors="replace").strip().partition(" ")
         try:
-            return await self._obey(verb.upper(), argument.strip())
+            with deferring_when_full():
+                return await self._obey(verb.upper(), argument.strip())
         except Refusal as refusal:
             return reply_to(refusal, signing_in=verb.upper() == "AUTH")
 

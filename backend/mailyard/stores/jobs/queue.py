@@ -12,6 +12,7 @@ from sqlalchemy import Column, Connection, Integer, Table, bindparam, select
 from mailyard.clock import Clock
 from mailyard.errors import Unavailable
 from mailyard.stores.database import Database
+from mailyard.stores.disk import deferring_when_full
 from mailyard.stores.jobs import JobWaker
 from mailyard.stores.leases import Leases
 from mailyard.stores.leases.tenure import Tenure
@@ -112,7 +113,8 @@ class JobQueue:
             if row is None:
                 return
             try:
-                handlers[row.kind](Job(job_id, row.tenant_id, row.starts, checkpoint))
+                with deferring_when_full():
+                    handlers[row.kind](Job(job_id, row.tenant_id, row.starts, checkpoint))
             except (Interrupted, Unavailable):
                 # Not the job's fault, so this start does not count.
                 with self._database.write() as connection:

@@ -6,9 +6,12 @@ from datetime import timedelta
 from sqlalchemy import BigInteger, Column, Integer, LargeBinary, Table, bindparam, case, func, select
 
 from mailyard.clock import Clock
+from mailyard.errors import Unavailable
+from mailyard.stores import disk
 from mailyard.stores.database import Database
-from mailyard.stores.schema import Instant, Key, signals_metadata
+from mailyard.stores.schema import Instant, Key, from_microseconds, signals_metadata, to_microseconds
 from mailyard.stores.signals import Usage
+from mailyard.stores.signals.memory import Count, Memory
 
 _POLL_SECONDS = 0.1
 _KEEP_WAKE_UPS = timedelta(minutes=1)
@@ -47,6 +50,8 @@ class SqlSignals:
     def __init__(self, database: Database, clock: Clock) -> None:
         self._database = database
         self._clock = clock
+        self._memory = Memory()
+        """It counts while the disk is full, so that people can still sign in and read."""
         insert = database.insert(counters)
         over = counters.c.resets_at <= bindparam("now")
         self._count = insert.on_conflict_do_update(
@@ -59,13 +64,25 @@ class SqlSignals:
 
     def count(self, key: str, window: timedelta, uses: int = 1) -> Usage:
         now = self._clock()
-        with self._database.write() as connection:
-            first_use = {"key": key, "uses": uses, "resets_at": now + window, "now": now}
-            return Usage(*connection.execute(self._count, first_use).one())
+        try:
+            with self._database.write() as connection:
+                first_use = {"key": key, "uses": uses, "resets_at": now + window, "now": now}
+                return Usage(*connection.execute(self._count, first_use).one())
+        except Unavailable as outage:
+            if not disk.is_full(outage):
+                raise
+        count = self._memory.count(key, to_microseconds(now), window // timedelta(microseconds=1), uses)
+        return Usage(count.uses, from_microseconds(count.ends))
 
     def reset(self, key: str) -> None:
-        with self._database.write() as connection:
-            connection.execute(counters.delete().where(counters.c.key == key))
+        if self._memory.known(key).uses:
+            self._memory.learn(key, Count())
+        try:
+            with self._database.write() as connection:
+                connection.execute(counters.delete().where(counters.c.key == key))
+        except Unavailable as outage:
+            if not disk.is_full(outage):
+                raise
 
     def wake(self, key: str, value: int) -> None:
         with self._database.write() as connection:
