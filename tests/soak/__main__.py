@@ -20,6 +20,8 @@ from tests.support.doors import certificate_settings
 from tests.support.server import Server, eventually
 
 _COLUMNS = ("accepted", "delivered", "suppressed", "unknown", "doubled", "refused")
+_LATEST_SECONDS = 15
+"""A kill that a slow restart has delayed by more is left out, or it would cut the spared stretches short."""
 
 
 @click.command()
@@ -35,6 +37,8 @@ def main(minutes, seed, keep):
         soak = Soak(_set_up(stack, folder))
         soak.begin()
         for at, victim in kills.schedule(seed, minutes * 60):
+            if soak.seconds() > at + _LATEST_SECONDS:
+                continue
             soak.watch_until(at)
             click.echo(f"{time.strftime('%X')} kill -9 {victim}")
             soak.kill(victim)

@@ -49,8 +49,11 @@ class Soak(Traffic):
             stream.thread.start()
         self._began = time.monotonic()
 
+    def seconds(self):
+        return time.monotonic() - self._began
+
     def watch_until(self, seconds):
-        while (left := seconds - (time.monotonic() - self._began)) > 0:
+        while (left := seconds - self.seconds()) > 0:
             time.sleep(min(left, _SAMPLE_SECONDS))
             self._sample()
 
@@ -107,7 +110,7 @@ class Soak(Traffic):
         return [supervisor, *filter(is_alive, supervisor.children())]
 
     def _sample(self):
-        at = time.monotonic() - self._began
+        at = self.seconds()
         self.samples.append(creep.Sample(at, "bus", 0, self.stores.bus()))
         for process in self._processes():
             with suppress(psutil.Error):
