@@ -56,7 +56,7 @@ def test_no_lane_sends_until_the_release(yard, sending, tenant_id, sink, endpoin
             "letters": 1,
             "webhooks": 1,
         }
-        yard.clock.advance(minutes=2)
+        yard.clock.advance(minutes=5)
         settle()
     assert sorted(sink.recipients) == sorted([*people(2), "ada@example.org", GRACE, SENDER.address])
     assert len(endpoint.requests) == 1

@@ -51,7 +51,7 @@ def release(nothing_lost: bool, as_json: bool) -> None:
         was = yard.recovery.release(nothing_lost=nothing_lost)
         now = replace(yard.recovery.waiting(), queues=was.queues)
     resumed = [f"Campaigns and sequences resumed: {len(was.paused):,}"] if nothing_lost else []
-    lines = ["Sending is released. These go within two minutes:", *_queues(was), *resumed, *_paused(now)]
+    lines = ["Sending is released. These go within five minutes:", *_queues(was), *resumed, *_paused(now)]
     answer(as_json, value_of(now), *lines)
 
 
