@@ -5,7 +5,6 @@ Each goes into a new environment outside the checkout, which has only what the p
 
 import html
 import imaplib
-import json
 import os
 import re
 import smtplib
@@ -23,7 +22,7 @@ from uv import find_uv_bin
 
 ROOT = Path(__file__).resolve().parents[1]
 PORTS = ("HTTP", "SMTP", "SUBMISSION", "IMAP", "POP3")
-MAILBOX, PASSWORD = "ada@example.com", "correct horse battery"
+MAILBOX, PASSWORD = "ada@roastery.example", "correct horse battery"
 IMPORT_EVERYTHING = """
 import ast, importlib, importlib.metadata
 extras = ("aiokafka", "arq", "cassandra", "elasticsearch", "opensearchpy", "redis", "opentelemetry.sdk",
@@ -63,10 +62,6 @@ def use_demo(mailyard, folder):
     env = os.environ | {f"MAILYARD_{name}_PORT": str(port) for name, port in ports.items()}
     url = f"http://127.0.0.1:{ports['HTTP']}"
 
-    def command(*arguments):
-        demo = {"MAILYARD_DATA_DIR": "mailyard-data/demo"}
-        return json.loads(run(mailyard, *arguments, "--json", cwd=folder, env=env | demo))
-
     def is_ready():
         assert server.poll() is None, "the server has stopped"
         with suppress(httpx.TransportError):
@@ -78,9 +73,8 @@ def use_demo(mailyard, folder):
         try:
             eventually("it is ready", is_ready)
             open_pages(web, log.read_text())
-            tenant = command("tenant", "create", "Acme", "--owner", "owner@example.com")
-            command("domain", "add", "example.com", "--tenant", tenant["id"], "--verified")
-            web.headers["Authorization"] = f"Bearer {tenant['api_key']}"
+            issued = submit(web, "/keys", name="Check", access="full")
+            web.headers["Authorization"] = "Bearer " + re.findall(r"myk_[\w-]{20,}", issued)[0]
             send(web)
             receive(web, ports)
             server.terminate()
@@ -93,13 +87,17 @@ def use_demo(mailyard, folder):
             server.kill()  # Its children end with it.
 
 
+def submit(web, page, **fields):
+    hidden = re.findall(r'type="hidden" name="(\w+)" value="([^"]*)"', web.get(page).text)
+    return web.post(page, data=dict(hidden) | fields, follow_redirects=True).raise_for_status().text
+
+
 def open_pages(web, printed):
     """Sign in by the printed links, and fetch what the dashboard, webmail and the API's page load."""
     webmail, dashboard = re.findall(r"http\S+/sign-in/\S+", printed)
     pages = [web.get("/v1/docs").text]
     for link, shown in ((dashboard, "Sample Roastery"), (webmail, "Spring lots from Huila")):
-        fields = re.findall(r'type="hidden" name="(\w+)" value="([^"]*)"', web.get(link).text)
-        pages.append(web.post(link, data=dict(fields), follow_redirects=True).text)
+        pages.append(submit(web, link))
         assert shown in pages[-1], pages[-1]
     assets = set(re.findall(r'"(/static/[^"]+)"', html.unescape("".join(pages))))
     assert any("/vendor/htmx" in path for path in assets), assets
@@ -115,7 +113,8 @@ def call(web, method, path, body=None):
 
 def send(web):
     template = {"name": "Hello", "subject": "Hello", "html": "<p>Hello {{ contact.email }}</p>"}
-    mail = {"from": "news@example.com", "template_id": call(web, "POST", "/templates", template)["id"]}
+    template = call(web, "POST", "/templates", template)["id"]
+    mail = {"from": "news@roastery.example", "template_id": template}
     readers = call(web, "POST", "/lists", {"name": "Readers"})["id"]
     call(web, "PUT", f"/lists/{readers}/append", {"contacts": [{"email": "bo@example.org"}]})
     campaign = mail | {"name": "News", "list_id": readers, "scheduled_at": datetime.now(UTC).isoformat()}
@@ -149,7 +148,7 @@ def check(work):
     run(*git, "--work-tree", ROOT, "add", "--all")
     run(*git, "commit", "--quiet", "--message", "Source")
     run(*git, "checkout", "--quiet", ".")
-    run(uv, "build", "--quiet", "--python", sys.executable, "--out-dir", work / "dist", source)
+    run(uv, "build", "--quiet", "--wheel", "--python", sys.executable, "--out-dir", work / "dist", source)
     [wheel] = work.glob("dist/*.whl")
     for way, package in {"wheel": wheel, "git": f"git+{source.as_uri()}"}.items():
         run(uv, "venv", "--quiet", "--clear", "--python", sys.executable, venv)
