@@ -17,7 +17,7 @@ ANY_TEXT = {"oidc_client_id", "oidc_client_secret"}
 """Only their absence can be wrong."""
 WRONG = {
     "data_dir": "/dev/null/data",
-    "secret_key": "short",
+    **dict.fromkeys(["secret_key", "spare_secret_key"], "short"),
     "database_url": "mysql://127.0.0.1/mail",
     "kafka_url": "127.0.0.1:9092",
     "cassandra_url": "cassandra://",
