@@ -1,7 +1,7 @@
 """Keyset pages. A cursor is the last key of the page before, made opaque."""
 
 import base64
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Iterator, Sequence
 from dataclasses import dataclass
 from typing import Generic, TypeVar
 
@@ -44,6 +44,18 @@ class Paging:
         """Of a short list that is held whole."""
         after = self.after or ""
         return self.page(sorted((item for item in items if key(item) > after), key=key), key)
+
+
+def every_page(read: Callable[[Paging], Page[T]], limit: int) -> Iterator[Sequence[T]]:
+    """The first is read at once, so that a refusal comes before an answer begins."""
+
+    def onwards(page: Page[T]) -> Iterator[Sequence[T]]:
+        yield page.items
+        while page.next_cursor:
+            page = read(Paging(limit, page.next_cursor))
+            yield page.items
+
+    return onwards(read(Paging(limit)))
 
 
 def cursor_after(key: str) -> str:

@@ -9,7 +9,7 @@ from mailyard.audience.imports.columns import plain_header
 from mailyard.audience.keyed import as_json
 from mailyard.audience.members import Members
 from mailyard.audience.search import Search, Selection
-from mailyard.audience.spreadsheet import BYTE_ORDER_MARK, csv_bytes
+from mailyard.audience.spreadsheet import csv_file
 from mailyard.audience.views import Contact, Membership, Status
 from mailyard.stores.ledger.suppressions import EVERYTHING, MARKETING
 
@@ -28,13 +28,9 @@ class Exports:
         """Refuses at once, and reads the contacts as the result is consumed."""
         self._search.check(tenant_id, selection)
         names = sorted(self._members.attribute_names(tenant_id))[:_ATTRIBUTE_COLUMNS]
-        return self._blocks(tenant_id, selection, names)
-
-    def _blocks(self, tenant_id: str, selection: Selection, names: list[str]) -> Iterator[bytes]:
-        yield BYTE_ORDER_MARK + csv_bytes([[*_HEADER.split(), *map(plain_header, names), "attributes"]])
-        for contacts in self._search.everyone(tenant_id, selection):
-            if contacts:
-                yield csv_bytes(_row(contact, names) for contact in contacts)
+        header = [*_HEADER.split(), *map(plain_header, names), "attributes"]
+        found = self._search.everyone(tenant_id, selection)
+        return csv_file(header, ([_row(contact, names) for contact in some] for some in found))
 
 
 def _row(contact: Contact, names: list[str]) -> list[str]:

@@ -9,7 +9,7 @@ import msgspec
 from mailyard.accounts.audit.log import AuditLog
 from mailyard.audience import fields
 from mailyard.audience.lists import Lists
-from mailyard.audience.spreadsheet import BYTE_ORDER_MARK, csv_bytes
+from mailyard.audience.spreadsheet import Row, csv_file
 from mailyard.clock import Clock
 from mailyard.delivery.events import Announcer, of_suppressions
 from mailyard.errors import Invalid, NotFound
@@ -110,14 +110,16 @@ class SuppressionList:
 
     def export(self, tenant_id: str) -> Iterator[bytes]:
         """CSV that an import into the suppression list reads back."""
-        yield BYTE_ORDER_MARK + csv_bytes([["email", "reason", "scope", "created_at", "source"]])
+        return csv_file(["email", "reason", "scope", "created_at", "source"], self._rows(tenant_id))
+
+    def _rows(self, tenant_id: str) -> Iterator[list[Row]]:
         after = None
         while found := self._suppressions.scan(tenant_id, EMAIL, after=after, limit=2000):
-            yield csv_bytes(
+            yield [
                 [readable(one.address), one.reason, one.scope, one.created_at.isoformat(), one.source]
                 for one in found
                 if not one.is_rest
-            )
+            ]
             after = _key(found[-1])
 
 

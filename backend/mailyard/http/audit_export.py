@@ -1,13 +1,13 @@
 """The audit log as CSV."""
 
 from collections.abc import Iterator
-from itertools import islice
 
 from litestar.response import Stream
 from msgspec import json
 
 from mailyard.accounts.audit.entries import Entry
-from mailyard.audience.spreadsheet import BYTE_ORDER_MARK, csv_bytes
+from mailyard.audience.spreadsheet import csv_file
+from mailyard.batches import batched
 from mailyard.http.downloads import csv_download
 
 _HEADER = ["at", "action", "actor_kind", "actor_id", "actor", "ip", "target_id", "target", "details", "id"]
@@ -15,12 +15,8 @@ _BLOCK = 1000
 
 
 def audit_csv(entries: Iterator[Entry]) -> Stream:
-    def blocks() -> Iterator[bytes]:
-        yield BYTE_ORDER_MARK + csv_bytes([_HEADER])
-        while block := csv_bytes(map(_cells, islice(entries, _BLOCK))):
-            yield block
-
-    return csv_download("audit log", blocks())
+    blocks = (map(_cells, some) for some in batched(entries, _BLOCK))
+    return csv_download("audit log", csv_file(_HEADER, blocks))
 
 
 def _cells(entry: Entry) -> list[str | None]:

@@ -12,11 +12,11 @@ from mailyard.accounts.names import checked_email
 from mailyard.audience.consent_erasure import forget
 from mailyard.audience.consent_tables import sign_ups
 from mailyard.audience.keyed import as_json
-from mailyard.audience.spreadsheet import BYTE_ORDER_MARK, csv_bytes
+from mailyard.audience.spreadsheet import csv_file
 from mailyard.clock import Clock
 from mailyard.errors import NotFound
 from mailyard.mail.addresses import readable
-from mailyard.paging import Page, Paging
+from mailyard.paging import Page, Paging, every_page
 from mailyard.signup.model import LINK_LIFETIME, Details, SignUp, Status, Terms
 from mailyard.stores.database import Database
 
@@ -80,7 +80,8 @@ class Consents:
 
     def export(self, tenant_id: str, among: Among) -> Iterator[bytes]:
         """Refuses at once, and reads on as the result is consumed."""
-        return self._blocks(tenant_id, among, self.page(tenant_id, Paging(_BATCH), among))
+        pages = every_page(lambda paging: self.page(tenant_id, paging, among), _BATCH)
+        return csv_file(_HEADER.split(), (map(_cells, some) for some in pages))
 
     def sweep(self) -> None:
         """Forget those who never confirmed, with the message that they were sent."""
@@ -94,12 +95,6 @@ class Consents:
                 return
             with self._database.write() as connection:
                 forget(connection, ids)
-
-    def _blocks(self, tenant_id: str, among: Among, page: Page[SignUp]) -> Iterator[bytes]:
-        yield BYTE_ORDER_MARK + csv_bytes([_HEADER.split(), *map(_cells, page.items)])
-        while page.next_cursor:
-            page = self.page(tenant_id, Paging(_BATCH, page.next_cursor), among)
-            yield csv_bytes(map(_cells, page.items))
 
     def _conditions(self, tenant_id: str, among: Among) -> list[ColumnElement[bool]]:
         address = among.email and checked_email(among.email)

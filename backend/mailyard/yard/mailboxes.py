@@ -30,6 +30,7 @@ from mailyard.mailboxes.writer import Writer
 from mailyard.settings import Settings
 from mailyard.team.holdings import Holdings
 from mailyard.team.team import Team
+from mailyard.team.workspaces import Enrol
 from mailyard.yard.campaigns import WithCampaigns
 
 
@@ -92,7 +93,7 @@ class WithMailboxes(WithCampaigns):
 
         # The team
         holdings = Holdings(database, directory, self.preferences, sending.outbox, clock)
-        further = [partial(self.allowance.enrol, further=True), self.warm_up.enrol]
+        further: list[Enrol] = [partial(self.allowance.enrol, further=True), self.warm_up.enrol]
         self.team = Team(
             stores, holdings, self.system_mail, self.limits, self.allowance, further, settings, clock
         )

@@ -1,6 +1,6 @@
 from collections.abc import Iterator, Sequence
 
-from mailyard.audience.spreadsheet import BYTE_ORDER_MARK, csv_bytes
+from mailyard.audience.spreadsheet import csv_file
 from mailyard.clock import Clock
 from mailyard.errors import NotFound
 from mailyard.notifications.history import export
@@ -53,9 +53,11 @@ class History:
         return paging.page(found, lambda one: one.notification.id)
 
     def export(self, tenant_id: str, query: Query) -> Iterator[bytes]:
-        yield BYTE_ORDER_MARK + csv_bytes([export.HEADER])
-        for some, _ in self._walk(tenant_id, query, None, _STEP):
-            yield csv_bytes(export.row(one, on) for one in some for on in one.standings if query.covers(on))
+        blocks = (
+            [export.row(one, on) for one in some for on in one.standings if query.covers(on)]
+            for some, _ in self._walk(tenant_id, query, None, _STEP)
+        )
+        return csv_file(export.HEADER, blocks)
 
     def purge_if_due(self, notification: Notification) -> None:
         """Call after a notice has reached a final stage. It wipes what a sensitive one no longer needs."""
