@@ -2,7 +2,7 @@ PYTHON ?= python3
 BIN := .venv/bin
 INPUTS := pyproject.toml constraints.txt web/package-lock.json web/vendor.py
 
-.PHONY: run test lint installs bench faults soak constraints
+.PHONY: run test lint installs bench faults fuzz limits soak constraints
 
 run: .venv/installed
 	$(BIN)/mailyard serve --demo
@@ -27,6 +27,13 @@ bench: .venv/installed-dev
 
 faults: .venv/installed-dev
 	$(BIN)/python -m tests.faults $(ONLY)
+
+fuzz: .venv/installed-dev
+	MAILYARD_TEST_FUZZ=$(or $(DEPTH),5) MAILYARD_TEST_SEED=$(or $(SEED),0) MAILYARD_TEST_ONLY='$(ONLY)' \
+		$(BIN)/pytest -s tests/parsers tests/http/fuzz
+
+limits: .venv/installed-dev
+	$(BIN)/python -m tests.limits $(ONLY)
 
 constraints:
 	uv pip compile --universal --python-version 3.11 --all-extras --no-header --no-annotate \

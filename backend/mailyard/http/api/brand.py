@@ -9,6 +9,7 @@ from litestar.params import FromPath, JSONBody, MultipartBody, QueryParameter
 from pydantic import Field
 
 from mailyard.http.rest import ApiRequest, Body, Collection, Once, Out, Paged, Scope, delete, get, patch, post
+from mailyard.http.routing import AROUND_A_FILE
 from mailyard.templates.images.fitting import MAX_UPLOAD, MB
 
 
@@ -65,7 +66,7 @@ def update_brand(request: ApiRequest, data: JSONBody[BrandIn]) -> BrandOut:
     return BrandOut.of(request.yard.brands.update(request.tenant_id, **changes))
 
 
-@post("/images", scope=Scope.TEMPLATES_WRITE, request_max_body_size=MAX_UPLOAD + MB)
+@post("/images", scope=Scope.TEMPLATES_WRITE, request_max_body_size=MAX_UPLOAD + AROUND_A_FILE)
 def upload_image(request: ApiRequest, data: MultipartBody[ImageIn], once: Once) -> Response[ImageOut]:
     """A still image is turned upright and scaled down to 1,200 pixels wide. Metadata is removed."""
     images, name, file = request.yard.images, data.name or data.file.filename, cast(BinaryIO, data.file.file)

@@ -10,11 +10,12 @@ from litestar.params import FromPath, FromQuery, MultipartBody
 from litestar.response import Stream
 from pydantic import Field
 
-from mailyard.audience.imports.limits import MAX_UPLOAD, MB
+from mailyard.audience.imports.limits import MAX_UPLOAD
 from mailyard.audience.imports.records import ImportStatus
 from mailyard.errors import Invalid
 from mailyard.http.downloads import stored_csv_download
 from mailyard.http.rest import ApiRequest, Body, Collection, Once, Out, Paged, Scope, get, post
+from mailyard.http.routing import AROUND_A_FILE
 from mailyard.stores.ledger.suppressions import Reason
 
 
@@ -49,7 +50,7 @@ class ImportOut(Out):
     "/lists/{list_id:str}/imports",
     scope=Scope.AUDIENCE_WRITE,
     status_code=202,
-    request_max_body_size=MAX_UPLOAD + MB,
+    request_max_body_size=MAX_UPLOAD + AROUND_A_FILE,
 )
 def import_contacts(
     request: ApiRequest, list_id: FromPath[str], data: MultipartBody[ImportIn], once: Once
@@ -62,7 +63,7 @@ def import_contacts(
     "/suppressions/imports",
     scope=Scope.AUDIENCE_WRITE,
     status_code=202,
-    request_max_body_size=MAX_UPLOAD + MB,
+    request_max_body_size=MAX_UPLOAD + AROUND_A_FILE,
 )
 def import_suppressions(
     request: ApiRequest, data: MultipartBody[SuppressionImportIn], once: Once

@@ -9,6 +9,7 @@ from mailyard.errors import Invalid, TooLarge
 from mailyard.http.api.template_bodies import TemplateOut
 from mailyard.http.api.templates import template_out
 from mailyard.http.rest import ApiRequest, Body, Once, Scope, post
+from mailyard.http.routing import AROUND_A_FILE
 from mailyard.templates.files import MAX_FILE, read_file
 
 
@@ -22,7 +23,7 @@ class FileIn(Body):
     "/templates/imports",
     scope=Scope.TEMPLATES_WRITE,
     tags=["Templates"],
-    request_max_body_size=MAX_FILE + 100_000,
+    request_max_body_size=MAX_FILE + AROUND_A_FILE,
 )
 def import_template(request: ApiRequest, data: MultipartBody[FileIn], once: Once) -> Response[TemplateOut]:
     """Make a template of an HTML or MJML file."""

@@ -12,6 +12,7 @@ from pydantic import Field
 from mailyard.http.downloads import mbox_download
 from mailyard.http.mail_api.request import MailApiRequest
 from mailyard.http.rest import Body, Collection, Once, Out, Paged, get, post
+from mailyard.http.routing import AROUND_A_FILE
 from mailyard.mailboxes.moving.imports import MailImport, Status
 from mailyard.mailboxes.moving.model import MAX_UPLOAD
 from mailyard.mailboxes.moving.remote import Account, Method, Security
@@ -49,7 +50,7 @@ class MailImportOut(Out):
     finished_at: datetime | None
 
 
-@post("/mail-imports", status_code=202, request_max_body_size=MAX_UPLOAD + 2**20)
+@post("/mail-imports", status_code=202, request_max_body_size=MAX_UPLOAD + AROUND_A_FILE)
 def import_mail_file(
     request: MailApiRequest, data: MultipartBody[MailFileIn], once: Once
 ) -> Response[MailImportOut]:

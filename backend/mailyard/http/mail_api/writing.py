@@ -14,6 +14,7 @@ from mailyard.http.downloads import stored_download
 from mailyard.http.mail_api.bodies import PersonOut
 from mailyard.http.mail_api.request import MailApiRequest
 from mailyard.http.rest import Body, Collection, Once, Out, Time, delete, get, post, put
+from mailyard.http.routing import AROUND_A_FILE
 from mailyard.mailboxes.model import MAX_ATTACHMENT_BYTES
 from mailyard.mailboxes.sending.model import Answer, Composition
 from mailyard.stores.mailboxes.records import StoredMessage
@@ -96,7 +97,7 @@ def complete_address(
     return Collection(data=[PersonOut.of(one) for one in people], next_cursor=None)
 
 
-@post("/attachments", request_max_body_size=MAX_ATTACHMENT_BYTES + 2**16)
+@post("/attachments", request_max_body_size=MAX_ATTACHMENT_BYTES + AROUND_A_FILE)
 def upload_attachment(
     request: MailApiRequest, data: MultipartBody[UploadIn], once: Once
 ) -> Response[UploadOut]:

@@ -9,10 +9,11 @@ from litestar.response import Stream
 from mailyard.audience.imports.cells import fold
 from mailyard.audience.imports.columns import ATTRIBUTE_PREFIX, Column, Use, attribute_name, names_exactly
 from mailyard.audience.imports.imports import Preview
-from mailyard.audience.imports.limits import MAX_UPLOAD, MB
+from mailyard.audience.imports.limits import MAX_UPLOAD
 from mailyard.audience.imports.records import ImportStatus
 from mailyard.errors import Invalid
 from mailyard.http.downloads import stored_csv_download
+from mailyard.http.routing import AROUND_A_FILE
 from mailyard.http.site import Html, PageRequest, Scope, get, post
 from mailyard.http.site.forms import Fields
 from mailyard.stores.ledger.suppressions import Reason
@@ -37,7 +38,7 @@ def new_import(request: PageRequest) -> Html:
     return _upload_page(request)
 
 
-@post("/imports/new", request_max_body_size=MAX_UPLOAD + MB)
+@post("/imports/new", request_max_body_size=MAX_UPLOAD + AROUND_A_FILE)
 def upload(request: PageRequest) -> Html:
     yard, tenant_id, fields = request.yard, request.tenant_id, request.fields
     with request.on_refusal(_upload_page):

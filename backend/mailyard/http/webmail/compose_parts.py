@@ -7,8 +7,8 @@ from litestar.response import Stream
 from litestar.types import ControllerRouterHandler
 
 from mailyard.http.downloads import blocks_of, file_download
+from mailyard.http.routing import AROUND_A_FILE
 from mailyard.http.site import Html, get, post
-from mailyard.http.site.gate import MAX_STRANGERS_FORM
 from mailyard.http.webmail.request import MailRequest
 from mailyard.mail.addresses import NamedAddress, readable
 from mailyard.mailboxes.model import MAX_ATTACHMENT_BYTES
@@ -41,7 +41,7 @@ def people(request: MailRequest) -> list[dict[str, str]]:
     return [{"name": person.name, "address": person.address, "entry": str(person)} for person in shown]
 
 
-@post("/compose/uploads", request_max_body_size=MAX_ATTACHMENT_BYTES + MAX_STRANGERS_FORM)
+@post("/compose/uploads", request_max_body_size=MAX_ATTACHMENT_BYTES + AROUND_A_FILE)
 def upload(request: MailRequest) -> Upload:
     fields = request.fields
     file = fields.file("file")

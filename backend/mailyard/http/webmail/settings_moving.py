@@ -6,6 +6,7 @@ from litestar.params import FromPath
 from litestar.response import Stream
 
 from mailyard.http.downloads import mbox_download
+from mailyard.http.routing import AROUND_A_FILE
 from mailyard.http.site import Html, get, post
 from mailyard.http.webmail.request import MailRequest
 from mailyard.mailboxes.moving.model import MAX_UPLOAD
@@ -17,7 +18,7 @@ def moving(request: MailRequest) -> Html:
     return _moving_page(request)
 
 
-@post("/settings/moving/file", request_max_body_size=MAX_UPLOAD + 2**20)
+@post("/settings/moving/file", request_max_body_size=MAX_UPLOAD + AROUND_A_FILE)
 def import_file(request: MailRequest) -> Html:
     with request.on_refusal(_moving_page):
         file = request.fields.file("file")
