@@ -34,7 +34,7 @@ def test_a_key_is_created_copied_and_revoked_after_asking(signed_in_page, yard, 
     page = signed_in_page
     page.context.grant_permissions(["clipboard-read", "clipboard-write"])
     page.goto("/keys")
-    page.get_by_role("button", name="Create key").click()
+    page.get_by_role("button", name="New key").click()
     page.get_by_label("Name").fill("Shop")
     expect(page.get_by_label("Audience")).to_be_hidden()
     page.get_by_label("Custom").check()

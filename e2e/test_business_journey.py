@@ -79,7 +79,7 @@ def invite(page, colleague, sink):
 def write_drafts(page, server):
     """Three campaigns to the same readers. Other journeys do this by hand."""
     page.goto("/keys")
-    press(page, "Create key")
+    press(page, "New key")
     page.get_by_label("Name", exact=True).fill("Shop")
     press(page, "Create")
     key = page.get_by_label("Copy the new key").get_attribute("data-copy")

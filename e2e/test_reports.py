@@ -19,7 +19,7 @@ def test_a_report_leads_from_the_comparison_to_one_persons_timeline(signed_in_pa
     page.locator(".chart-step").first.hover()
     expect(page.locator(".chart-tip:visible")).to_contain_text("Sat 09:00")  # In Berlin.
     assert_accessible(page)
-    page.get_by_text("Export CSV").click()
+    page.get_by_text("Export", exact=True).click()
     with page.expect_download() as download:
         page.get_by_role("link", name="Mailbox providers").click()
     assert "Gmail," in download.value.path().read_text()

@@ -14,7 +14,7 @@ def settings(tmp_path):
 
 def test_tags_are_switched_on_and_a_link_domain_is_seen_to_work(signed_in_page, sending, resolver):
     page = signed_in_page
-    navigate(page, "Setup", "Tracking")
+    navigate(page, "Marketing", "Tracking")
     page.get_by_label("Add UTM tags to links").check()
     page.get_by_role("button", name="Save").click()
     expect(page.get_by_text("Saved.")).to_be_visible()

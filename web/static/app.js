@@ -12,7 +12,8 @@
   // Times, in the reader's zone and language.
 
   const DAY = { month: "short", day: "numeric" };
-  const CLOCK = { hour: "numeric", minute: "2-digit" };
+  const { hour12 } = new Intl.DateTimeFormat(undefined, { hour: "numeric" }).resolvedOptions();
+  const CLOCK = { hour: hour12 ? "numeric" : "2-digit", minute: "2-digit" };
   const DATE = { year: "numeric", ...DAY };
   const MINUTES = { ...DATE, ...CLOCK };
   const formats = Object.fromEntries(
@@ -247,6 +248,11 @@
   document.addEventListener("htmx:afterSwap", enhance);
   document.addEventListener("htmx:oobAfterSwap", enhance);
   enhance();
+  // On a phone the tab of this page may lie past the edge.
+  for (const tab of all(".tabs [aria-current]")) {
+    const [own, row] = [tab, tab.parentElement].map((one) => one.getBoundingClientRect());
+    tab.parentElement.scrollLeft = own.left - row.left - (row.width - own.width) / 2;
+  }
   all("[data-back]").forEach((button) => (button.hidden = history.length < 2));
   document.querySelector("[aria-invalid=true]")?.focus();
 

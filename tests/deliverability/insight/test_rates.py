@@ -190,7 +190,7 @@ def test_the_page_marks_what_is_past_a_threshold_on_a_fair_sample(yard, sending,
     send(sending, dict.fromkeys(people(194)) | dict.fromkeys(people(4), BLOCKED))
     learn(yard)
     assert "Bounce rate Too high 3.5%" in text_of(dashboard.get("/deliverability"))
-    assert "No email matches" in text_of(dashboard.get("/deliverability?domain=other.example"))
+    assert "No match" in text_of(dashboard.get("/deliverability?domain=other.example"))
     for path in ("/deliverability", "/refusals"):
         assert "Nothing has been sent yet" in text_of(other_dashboard.get(path))
 

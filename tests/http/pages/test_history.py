@@ -42,7 +42,7 @@ def test_the_list_is_searched_filtered_and_exported_alike(dashboard, yard, tenan
         export = dashboard.get(html.unescape(re.search('href="(/notifications/export[^"]*)', page)[1])).text
         assert re.findall(r"ntf_\w+", page) == re.findall(r"ntf_\w+", export) == [wanted.id]
         assert "<b>" not in page
-    assert "No notification matches" in text_of(dashboard.get("/notifications?q=nobody"))
+    assert "No match" in text_of(dashboard.get("/notifications?q=nobody"))
 
 
 def test_a_page_says_what_happened_and_why_and_is_live_until_that_is_over(

@@ -144,7 +144,7 @@ def test_a_writer_sees_that_a_message_is_held_and_then_that_it_was_discarded(web
     copy = send(yard, ada, "grace@example.net", text=GTUBE)
     post(yard)
     held = reading(webmail, copy, "sent")
-    assert "held until your workspace's owner releases it. It looks like spam." in text_of(held)
+    assert "held until your workspace’s owner releases it. It looks like spam." in text_of(held)
     assert "data-poll" in held.text
     yard.sending.held.decide_all(ada.tenant_id, ada.id, release=False)
     post(yard)

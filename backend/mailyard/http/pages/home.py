@@ -30,13 +30,14 @@ def home(request: PageRequest) -> Html:
     standings = {one.campaign.id: one for one in under_way + upcoming}.values()
     runs = yard.runs.page(tenant_id, None, Paging(_UNDER_WAY.limit + _SHOWN)).items
     finished = [run for run in runs if run.finished_at][:_SHOWN]
+    latest = yard.history.page(tenant_id, Query(), Paging(1)).items
     today = yard.clock().date()
     days = yard.usage.meter.days(tenant_id, today - timedelta(days=_DAYS - 1), today)
     return request.render(
         "home.html",
         days=_DAYS,
         sends={one: sum(day.sends for day in days if day.product is one) for one in Product},
-        has_notified=bool(yard.history.page(tenant_id, Query(), Paging(1)).items),
+        notified_at=latest[0].notification.created_at if latest else None,
         mailboxes=yard.usage.stock.count(Measure.MAILBOXES, [tenant_id])[tenant_id],
         domains=yard.domains.all(tenant_id),
         has_address=bool(yard.brands.get(tenant_id).postal_address),
