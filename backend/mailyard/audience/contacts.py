@@ -17,6 +17,7 @@ from mailyard.audience.profiles import Profile
 from mailyard.audience.tables import contacts as contacts_table
 from mailyard.audience.tables import memberships
 from mailyard.audience.views import Contact, view
+from mailyard.batches import batched
 from mailyard.clock import Clock
 from mailyard.errors import Conflict, Invalid, NotFound
 from mailyard.mail.addresses import readable
@@ -54,14 +55,13 @@ class Contacts:
         if len(contacts) > MAX_APPEND:
             raise Invalid(f"Send up to {MAX_APPEND:,} contacts at a time.", field="contacts")
         checked = appends.check(contacts)
-        for start in range(0, len(checked.opt_outs), BATCH):
-            self._intake.record_opt_outs(tenant_id, list_id, checked.opt_outs[start : start + BATCH], source)
+        for some in batched(checked.opt_outs, BATCH):
+            self._intake.record_opt_outs(tenant_id, list_id, some, source)
         if len(checked.entries) > BATCH:
             self._intake.require_room(tenant_id, checked.entries)
         added, bulk = 0, len(checked.entries) > FEW
-        for start in range(0, len(checked.entries), BATCH):
+        for batch in batched(checked.entries, BATCH):
             with self._database.write() as connection:
-                batch = checked.entries[start : start + BATCH]
                 added += self._intake.store(connection, tenant_id, list_id, batch, source, bulk=bulk)
             self._intake.greet(tenant_id, [entry.address for entry in batch])
         rejected = len(checked.rejects)

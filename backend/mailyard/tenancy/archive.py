@@ -13,6 +13,7 @@ from sqlalchemy import Table, select
 
 from mailyard.accounts.tables import memberships, users
 from mailyard.accounts.tenants import Tenant
+from mailyard.batches import batched
 from mailyard.clock import Clock
 from mailyard.errors import NotFound
 from mailyard.mailboxes.directory.directory import Directory
@@ -21,7 +22,7 @@ from mailyard.stores.adapters import Stores
 from mailyard.templates.images.tables import images
 from mailyard.tenancy import ledger
 from mailyard.tenancy.contents import exported_columns, exported_tables, reader_of
-from mailyard.tenancy.rows import TenantRows, in_pages
+from mailyard.tenancy.rows import TenantRows
 
 FORMAT = 1
 _LINES_A_BLOCK = 50
@@ -103,4 +104,4 @@ def _table(rows: TenantRows, table: Table) -> Blocks:
 
 
 def _lines(records: Iterable[object]) -> Blocks:
-    return map(json.Encoder().encode_lines, in_pages(records, _LINES_A_BLOCK))
+    return map(json.Encoder().encode_lines, batched(records, _LINES_A_BLOCK))

@@ -5,6 +5,7 @@ from dataclasses import dataclass
 
 from sqlalchemy import Table, bindparam, select, tuple_
 
+from mailyard.batches import batched
 from mailyard.regions.atlas import give_up_seat
 from mailyard.regions.owners import Owners
 from mailyard.stores.adapters import Stores
@@ -12,7 +13,7 @@ from mailyard.stores.bus import Message
 from mailyard.stores.timers import timers
 from mailyard.tenancy.holdings import holdings
 from mailyard.tenancy.ledger import CHANNELS
-from mailyard.tenancy.rows import PAGE, TenantRows, in_pages
+from mailyard.tenancy.rows import PAGE, TenantRows
 
 _BATCHES_AT_ONCE = 10
 """A campaign's has 500 rows."""
@@ -33,7 +34,7 @@ class Erasing:
             self.checkpoint()
             stores.mail.erase(mailbox_id)
             stores.search.forget(mailbox_id)
-        for batches in in_pages(rows.batches(), _BATCHES_AT_ONCE):
+        for batches in batched(rows.batches(), _BATCHES_AT_ONCE):
             self.checkpoint()
             stores.deliveries.forget(batches)
         for channel in CHANNELS:
@@ -46,7 +47,7 @@ class Erasing:
     def _drop_rows(self, rows: TenantRows, table: Table) -> None:
         key = list(table.primary_key)
         delete = table.delete().where(*(one == bindparam(f"its_{one.name}") for one in key))
-        for page in in_pages(rows.of(table), PAGE):
+        for page in batched(rows.of(table), PAGE):
             self.checkpoint()
             keys = [{f"its_{one.name}": row._mapping[one] for one in key} for row in page]
             with self.stores.database.write() as connection:

@@ -3,11 +3,12 @@
 from collections.abc import Iterable, Iterator
 from dataclasses import asdict
 
+from mailyard.batches import batched
 from mailyard.notifications.people.opt_outs import USER
 from mailyard.providers.model import Channel
 from mailyard.stores.ledger.deliveries import Deliveries
 from mailyard.stores.ledger.suppressions import Suppressions
-from mailyard.tenancy.rows import PAGE, in_pages
+from mailyard.tenancy.rows import PAGE
 
 CHANNELS = (*(channel.value for channel in Channel), USER)
 _BATCHES_AT_ONCE = 20
@@ -16,7 +17,7 @@ Records = Iterator[dict[str, object]]
 
 
 def deliveries(store: Deliveries, batches: Iterable[str]) -> Records:
-    for some in in_pages(batches, _BATCHES_AT_ONCE):
+    for some in batched(batches, _BATCHES_AT_ONCE):
         for batch, entries in store.read_many(some).items():
             for address, one in entries.items():
                 yield {

@@ -1,11 +1,11 @@
 """A tenant's rows, read a page at a time by key. No read is long, and rows may be deleted meanwhile."""
 
-from collections.abc import Iterable, Iterator, Sequence
-from itertools import islice
-from typing import Any, TypeVar
+from collections.abc import Iterator, Sequence
+from typing import Any
 
 from sqlalchemy import Column, LargeBinary, Row, Table, UniqueConstraint, literal, select, tuple_
 
+from mailyard.batches import batched
 from mailyard.campaigns.chunks import batch_id
 from mailyard.campaigns.tables import runs
 from mailyard.delivery.chores import chores
@@ -19,7 +19,6 @@ from mailyard.tenancy.holdings import BATCHES, holdings
 PAGE = 500
 _HEAVY_PAGE = 50
 
-T = TypeVar("T")
 Columns = Sequence[Column[Any]]
 Rows = Iterator[Row[*tuple[Any, ...]]]
 
@@ -36,7 +35,7 @@ class TenantRows:
         wanted = list(dict.fromkeys([*columns, *table.primary_key, *order]))
         size = _HEAVY_PAGE if any(isinstance(one.type, LargeBinary) for one in wanted) else PAGE
         for parent in holding.parents or ("tenants",):
-            for ids in in_pages(self.ids(parent), PAGE):
+            for ids in batched(self.ids(parent), PAGE):
                 # Most parents have few rows, and one query then serves them all.
                 with self._database.read() as connection:
                     few = connection.execute(select(*wanted).where(holding.column.in_(ids)).limit(size)).all()
@@ -75,12 +74,6 @@ class TenantRows:
                 return
             last = [literal(page[-1]._mapping[one], one.type) for one in order]
             query = first.where(tuple_(*order) > tuple_(*last))
-
-
-def in_pages(items: Iterable[T], size: int) -> Iterator[list[T]]:
-    remaining = iter(items)
-    while page := list(islice(remaining, size)):
-        yield page
 
 
 def _order(table: Table, column: Column[str]) -> Columns:

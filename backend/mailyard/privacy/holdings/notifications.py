@@ -8,6 +8,7 @@ from msgspec import json
 from msgspec.structs import replace
 from sqlalchemy import Connection, select, union
 
+from mailyard.batches import batched
 from mailyard.clock import Clock
 from mailyard.delivery.chores import IN_FLIGHT, anonymise, forget_batches
 from mailyard.delivery.tables import captured
@@ -125,10 +126,10 @@ class Notifications:
         )
         with self.stores.database.read() as connection:
             found = sorted(connection.scalars(ids))
-        for start in range(0, len(found), _AT_ONCE):
+        for some in batched(found, _AT_ONCE):
             case.checkpoint()
             with self.stores.database.read() as connection:
-                records = read_records(connection, found[start : start + _AT_ONCE])
+                records = read_records(connection, some)
             yield records[::-1]
 
     def _leave(self, case: Case, record: Record) -> bool:

@@ -8,7 +8,7 @@ from collections.abc import Callable
 from dataclasses import dataclass
 from datetime import datetime
 
-from sqlalchemy import Column, ColumnElement, Table, select, tuple_
+from sqlalchemy import ColumnElement, Table, select
 
 from mailyard.campaigns.chunks import batch_id
 from mailyard.campaigns.runs import Runs
@@ -35,9 +35,9 @@ from mailyard.reports.tables import deeds
 from mailyard.sequences.enrolments import SENDING
 from mailyard.sequences.tables import enrolments, places
 from mailyard.stores.adapters import Stores
+from mailyard.stores.sweeping import delete_in_batches
 
 Checkpoint = Callable[[], None]
-_ROWS = 1000
 
 
 @dataclass(frozen=True, eq=False)
@@ -136,10 +136,4 @@ class DeliveryRecords:
             self.chores.finish(tenant_id)
 
     def _delete(self, table: Table, which: ColumnElement[bool], checkpoint: Checkpoint) -> None:
-        key: list[Column[object]] = list(table.primary_key)
-        while True:
-            checkpoint()
-            with self.stores.database.write() as connection:
-                some = tuple_(*key).in_(select(*key).where(which).limit(_ROWS))
-                if connection.execute(table.delete().where(some)).rowcount < _ROWS:
-                    return
+        delete_in_batches(self.stores.database, table, which, checkpoint=checkpoint)
