@@ -70,6 +70,9 @@ def test_a_full_disk_defers_new_work_loses_none_and_needs_no_restart(stage, disk
         assert "disk is full" in traffic.streams[0].refusals[0][1]
         assert "minutes" in traffic.reader.get(f"/messages/{mail['id']}").json()["text"]
         assert apps.Fetched(traffic).balance() == books.Balance(1, 1)
+        for path in (f"/campaigns/{campaign.id}/deliveries", "/notifications"):
+            traffic.api.get(path).raise_for_status()
+        traffic.reader.get("/folders/inbox/threads").raise_for_status()
 
         [victim] = server.children("web")
         others = set(server.children()) - {victim}
