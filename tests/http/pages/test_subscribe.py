@@ -5,7 +5,7 @@ from litestar.routes import HTTPRoute
 from mailyard.paging import Paging
 from mailyard.signup.model import Question, Wording
 from mailyard.stores.ledger.suppressions import Reason
-from tests.http.test_app import OPEN
+from tests.http.walk.routes import PUBLIC
 from tests.support.sign_up import ADA
 from tests.support.web import text_of
 
@@ -76,9 +76,9 @@ def test_the_posts_that_anyone_can_make_are_those_known_to_be_safe(app):
     open_to_all = {
         route.path_format.lower().split("/")[1]
         for route in app.routes
-        if isinstance(route, HTTPRoute) and OPEN.fullmatch(route.path_format) and "POST" in route.methods
+        if isinstance(route, HTTPRoute) and route.path_format in PUBLIC and "POST" in route.methods
     }
-    assert open_to_all == {"f", "confirm", "u", "autodiscover"}
+    assert open_to_all == {"f", "confirm", "u", "autodiscover", "v1"}  # The last gives tokens.
 
 
 def test_a_refusal_keeps_the_typing_and_all_text_stays_text(joining, visitor):
