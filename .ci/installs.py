@@ -84,7 +84,8 @@ def use_demo(mailyard, folder):
             print(log.read_text(), file=sys.stderr)
             raise
         finally:
-            server.kill()  # Its children end with it.
+            server.terminate()
+            server.wait(45)
 
 
 def submit(web, page, **fields):
@@ -150,13 +151,14 @@ def check(work):
     run(*git, "checkout", "--quiet", ".")
     run(uv, "build", "--quiet", "--wheel", "--python", sys.executable, "--out-dir", work / "dist", source)
     [wheel] = work.glob("dist/*.whl")
-    for way, package in {"wheel": wheel, "git": f"git+{source.as_uri()}"}.items():
+    # The second finds every library in uv's cache, so it need not ask the index again.
+    for way, package in {"wheel": [wheel], "git": [f"git+{source.as_uri()}", "--offline"]}.items():
         run(uv, "venv", "--quiet", "--clear", "--python", sys.executable, venv)
-        run(uv, "pip", "install", "--quiet", "--python", venv, "-c", ROOT / "constraints.txt", package)
+        run(uv, "pip", "install", "--quiet", "--python", venv, "-c", ROOT / "constraints.txt", *package)
         if way == "wheel":
             run(venv / "bin/python", "-c", IMPORT_EVERYTHING)
         use_demo(venv / "bin/mailyard", work / way)
-        print(f"Installed from {way}: all three products work.")
+        print(f"Installed from {way}: all three products work.", flush=True)
 
 
 if __name__ == "__main__":

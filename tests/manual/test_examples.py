@@ -1,11 +1,12 @@
 """The manual's examples, run as they are written against one server.
 
-Only addresses are changed, and an id that a page shortens, such as `lst_…`, becomes a real one.
+Only addresses and years are changed, and an id that a page shortens, such as `lst_…`, becomes a real one.
 """
 
 import re
 import shlex
 import subprocess
+from datetime import UTC, datetime
 from pathlib import Path
 from zipfile import ZipFile
 
@@ -73,14 +74,14 @@ def real_ids(api, left):
         return api.call("GET", path)["data"][0]["id"]
 
     draft = {"name": "Draft", "from": "news@example.com", "template_id": left["template"]}
-    providers = iter(range(2))
+    relay = {"kind": "smtp", "settings": {"host": "smtp.example.com"}}
     return {
         "lst": lambda: left["list"],
         "tpl": lambda: left["template"],
         "cam": lambda: api.call("POST", "/campaigns", draft | {"list_id": left["list"]})["id"],
         "imp": lambda: first("/imports"),
         "seq": lambda: first("/sequences"),
-        "prv": lambda: api.call("GET", "/providers")["data"][next(providers)]["id"],
+        "prv": lambda: api.call("POST", "/providers", relay)["id"],
     }
 
 
@@ -114,6 +115,7 @@ def test_the_examples_work(server, monkeypatch, capsys):
     examples = [block for page in pages for block in blocks(page, "sh") if "$MAILYARD_URL" in block]
     assert len(examples) > 15
     for example in examples:
+        example = example.replace("2027-", f"{datetime.now(UTC).year + 1}-")
         # An id may be of something that an earlier call has made.
         for calls in re.split(r"^(?=curl .*_…)", example, flags=re.MULTILINE):
             shell(re.sub(r"\b([a-z]{3})_…", lambda found: ids[found[1]](), calls))
