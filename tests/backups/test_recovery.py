@@ -97,6 +97,8 @@ def test_the_console_releases_and_resumes_if_nothing_was_lost(yard, sending, das
     yard.recovery.begin()
     assert "Sending is held" in text_of(other_dashboard.get("/campaigns"))
     assert other_dashboard.post("/operator/recovery/release").status_code == 404
+    page = text_of(dashboard.get(f"/campaigns/{ours}"))
+    assert (f"Paused. {CAMPAIGN_IN_DOUBT}" in page, "rate doubles" in page) == (True, False)
     assert "Review and release" in text_of(dashboard.get("/operator"))
     assert "News Campaign Acme" in text_of(dashboard.get("/operator/recovery"))
 

@@ -15,6 +15,7 @@ from mailyard.campaigns.runs import Sample
 from mailyard.errors import NotFound
 from mailyard.http.pages.campaign_standing import Standing, overview_refresh_seconds, standing_of
 from mailyard.http.site import Html, PageRequest, get, mail_frame
+from mailyard.recovery.doubts import CAMPAIGN_IN_DOUBT
 from mailyard.templates.templates import Template
 from mailyard.yard import Yard
 
@@ -83,7 +84,7 @@ def campaign_page(request: PageRequest, campaign_id: str) -> Html:
         alerts=yard.run_guard.alerts(run.id) if run else [],
         samples=[[one.at.timestamp(), one.sent, one.not_sent] for one in _samples(yard, standing)],
         runs=runs,
-        late_notice=LATE,
+        plain_notices=(LATE, CAMPAIGN_IN_DOUBT),
         waves=yard.waves.of(run) if run else [],
         trial=trial,
         variants_sent=[_label(request, one) for one in run.content.variants()] if run and trial else [],
