@@ -7,6 +7,7 @@ import pytest
 from tests.faults import apps, books, streams
 from tests.faults.stage import SETTINGS, Campaign, Relay, Stage, Traffic
 from tests.support.doors import certificate_settings
+from tests.support.mail_api import grant
 from tests.support.mailboxes import raw_message
 from tests.support.server import Server, eventually, is_alive
 
@@ -70,6 +71,7 @@ def test_a_full_disk_defers_new_work_loses_none_and_needs_no_restart(stage, disk
         assert "disk is full" in traffic.streams[0].refusals[0][1]
         assert "minutes" in traffic.reader.get(f"/messages/{mail['id']}").json()["text"]
         assert apps.Fetched(traffic).balance() == books.Balance(1, 1)
+        assert traffic.reader.post("/auth/token", data=grant(traffic.mailbox)).status_code == 503
         for path in (f"/campaigns/{campaign.id}/deliveries", "/notifications"):
             traffic.api.get(path).raise_for_status()
         traffic.reader.get("/folders/inbox/threads").raise_for_status()
