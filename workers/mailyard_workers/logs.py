@@ -1,33 +1,36 @@
 """The log: one line per event, on standard error."""
 
-import io
 import logging
 import sys
-from typing import TYPE_CHECKING
+from contextlib import suppress
+from typing import Any, TextIO
 
 import structlog
 from structlog.typing import EventDict, WrappedLogger
 
 from mailyard.errors import Unavailable
 
-if TYPE_CHECKING:
-    from _typeshed import ReadableBuffer
 
+class _Lossy:
+    def __init__(self, stream: TextIO) -> None:
+        self._stream = stream
 
-class _Lossy(io.FileIO):
-    def write(self, data: "ReadableBuffer", /) -> int:
-        try:
-            return super().write(data)
-        except OSError:
-            return memoryview(data).nbytes
+    def write(self, text: str) -> int:
+        with suppress(OSError):
+            self._stream.write(text)
+        return len(text)
+
+    def flush(self) -> None:
+        with suppress(OSError):
+            self._stream.flush()
+
+    def __getattr__(self, name: str) -> Any:
+        return getattr(self._stream, name)
 
 
 def drop_unwritable_output() -> None:
     """For a server: a line that meets a full disk or a closed pipe is lost, and its writer carries on."""
-    sys.stdout, sys.stderr = (
-        io.TextIOWrapper(_Lossy(number, "w", closefd=False), "utf-8", "backslashreplace", line_buffering=True)
-        for number in (1, 2)
-    )
+    sys.stdout, sys.stderr = _Lossy(sys.stdout), _Lossy(sys.stderr)
 
 
 def configure_logs(level: str) -> None:
