@@ -34,7 +34,9 @@ def main(starts):
         dns.add_ptr("127.0.0.1", "mail.example.net")
         dns.add_a("mail.example.net", "127.0.0.1")
         dns.add_mx("example.net", 10, "mail.example.net")
-        server = Server(stack.enter_context(tempfile.TemporaryDirectory()), dns_server=dns.address)
+        server = Server(
+            stack.enter_context(tempfile.TemporaryDirectory()), dns_server=dns.address, greylist_seconds="0"
+        )
         stack.callback(server.kill)
         eventually(server.start(wait=False).is_ready, seconds=300, every=0.5)
         caller = Caller(server)
