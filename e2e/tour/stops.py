@@ -73,7 +73,7 @@ def test_visitor(crawl, page, yard, visitor):
     sign_up = last_link(yard)
     yard.entry.resets.ask(full.owner, None)
     reset = last_link(yard)
-    unsubscribe = re.search(r"/u/[\w.~-]+", full.emails[full.reader].html)[0]
+    unsubscribe = re.search(r"/u/[\w.~-]+", "".join(full.emails[full.reader].html))[0]
     links = (
         yard.sign_in_links.for_user(full.owner),
         f"/mail/sign-in/{yard.mail_sessions.link(full.mailbox)}",

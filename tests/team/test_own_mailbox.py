@@ -48,3 +48,11 @@ def test_a_mailbox_with_its_own_second_factor_still_asks_for_the_code(yard, join
     member = join("mailbox", ada)
     guard(yard, holder_of(ada))
     assert member.get("/").url.path == "/mail/sign-in/code"
+
+
+def test_an_owner_without_a_mailbox_is_shown_the_ways_to_one_and_keeps_an_open_webmail(dashboard, ada):
+    page = dashboard.get("/mail/own").text
+    assert ("Choose yours" in page, "Ask owner" in page) == (True, False)
+    dashboard.get("/mail/sign-in")
+    dashboard.post("/mail/sign-in", data={"address": ada.address, "password": PASSWORD})
+    assert dashboard.get("/mail/own").url.path == f"/mail/{ada.id}/folders/inbox"
