@@ -34,7 +34,11 @@ class PersonalSource:
 
     def open(self, message: Message) -> "_Batch | None":
         found = self._records.find(message.key)
-        if found is None or found.finished:
+        if found is None:
+            return None
+        if found.finished:  # The outbox can get there first, if a dispatcher died before closing the batch.
+            with self._stores.database.write() as connection:
+                ask_for_review(self._stores.database, connection, found.id, self._clock())
             return None
 
         def read() -> bytes:
