@@ -2,13 +2,16 @@ PYTHON ?= python3
 BIN := .venv/bin
 INPUTS := pyproject.toml constraints.txt web/package-lock.json web/vendor.py
 
-.PHONY: run test tour lint installs bench faults fuzz limits soak constraints
+.PHONY: run test test-all tour lint installs bench faults fuzz limits soak constraints
 
 run: .venv/installed
 	$(BIN)/mailyard serve --demo
 
 test: .venv/installed-dev
 	$(BIN)/pytest -n 2 --dist worksteal
+
+test-all: .venv/installed-dev
+	$(BIN)/pytest -n 2 --dist worksteal tests e2e
 
 tour: .venv/installed-dev
 	$(BIN)/pytest e2e/tour/stops.py

@@ -1,5 +1,6 @@
 import gc
 
+import pytest
 import structlog
 
 pytest_plugins = [
@@ -37,6 +38,14 @@ def pytest_configure():
     """By default a logged traceback is drawn with its locals, which takes longer than most tests."""
     plain = structlog.dev.ConsoleRenderer(colors=False, exception_formatter=structlog.dev.plain_traceback)
     structlog.configure(processors=[*structlog.get_config()["processors"][:-1], plain])
+
+
+def pytest_collection_modifyitems(config, items):
+    """Unless paths are given, leave out the slow tests."""
+    if config.args_source is not pytest.Config.ArgsSource.ARGS:
+        slow = set((config.rootpath / "tests" / "slow.txt").read_text().splitlines())
+        config.hook.pytest_deselected(items=[one for one in items if one.nodeid in slow])
+        items[:] = [one for one in items if one.nodeid not in slow]
 
 
 def pytest_collection_finish():

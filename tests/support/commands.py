@@ -13,7 +13,7 @@ from setproctitle import setproctitle
 from mailyard.cli import main
 
 _FORKS = multiprocessing.get_context("forkserver")
-_LOADED = ["web", "mx", "clients"]
+_LOADED = ["web", "clients"]  # Not the MX, whose meters every process would then show.
 _FORKS.set_forkserver_preload(
     ["mailyard.cli", "mailyard.stores.migrations", *(f"mailyard_workers.{role}" for role in _LOADED)]
 )

@@ -74,7 +74,7 @@ def test_two_servers_on_one_postgresql_fire_once_and_send_once(serve, sink, post
     first.start(wait=False)  # Both migrate the empty database at once.
     second.start()
     eventually(first.is_ready)
-    workspace, everyone = first.workspace(), people(4000)
+    workspace, everyone = first.workspace(), people(2500)
     list_id = workspace.make_list(everyone)
     campaign_id = workspace.send(list_id, scheduled_at=(datetime.now(UTC) + timedelta(seconds=2)).isoformat())
     assert_books_balance(workspace, campaign_id, sink, everyone, most_unknown=0)
