@@ -6,7 +6,8 @@ from tempfile import TemporaryDirectory
 from benchmarks.figures import Figure, cpu_seconds, family
 from tests.support.server import Server
 
-SETTLE_SECONDS, WATCH_SECONDS = 20, 20
+SETTLE_SECONDS, WATCH_SECONDS = 20, 60
+"""Upkeep runs once a minute."""
 
 
 def measure(rounds):

@@ -121,7 +121,7 @@ def supervise(settings: Settings, roles: Collection[Role], listeners: Mapping[st
         while not caught:
             for one in children:
                 one.watch()
-            time.sleep(0.2)
+            time.sleep(0.4)
         log.info("draining")
     finally:
         for listener in listeners.values():

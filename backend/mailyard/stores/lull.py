@@ -11,7 +11,7 @@ from pathlib import Path
 
 AFTER_SECONDS = 5.0
 LONGEST_NAP_SECONDS = 10.0
-_LOOK_SECONDS = 0.2
+_LOOK_SECONDS = 0.35
 
 
 class Lull:
