@@ -76,9 +76,9 @@ class Hooks:
         def quiet():
             self.yard.stores.timers.fire_due()
             with self.yard.stores.database.read() as connection:
-                return not connection.scalar(
-                    select(endpoints).where(endpoints.c.turn_at <= self.yard.clock())
-                )
+                turns = connection.scalars(select(endpoints.c.turn_at)).all()
+            now = self.yard.clock()  # Second, or a turn that is set meanwhile would seem to lie ahead.
+            return not any(at and at <= now for at in turns)
 
         eventually(quiet, every=0.01)
 
