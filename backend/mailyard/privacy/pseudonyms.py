@@ -6,11 +6,9 @@ Both keys are stored in the vault, so they outlast a change of the secret key.
 import base64
 import hmac
 import os
-from functools import cached_property
 
-from cryptography.exceptions import InvalidTag
-from cryptography.hazmat.primitives.ciphers.aead import AESSIV
-
+from mailyard.errors import NotFound
+from mailyard.stores.ciphers import Cipher
 from mailyard.stores.ledger.erased import ALIAS_DOMAIN
 from mailyard.stores.vault import Vault
 
@@ -21,6 +19,7 @@ _NONCE_BYTES = 3
 class Pseudonyms:
     def __init__(self, vault: Vault) -> None:
         self._vault = vault
+        self._cipher = Cipher(vault, "erased people's aliases", "alias")
 
     def hash(self, tenant_id: str, address: str) -> str:
         """It differs from one tenant to the next."""
@@ -33,15 +32,11 @@ class Pseudonyms:
         It holds the hash, encrypted, so that a late complaint about the message still counts.
         """
         plain = os.urandom(_NONCE_BYTES) + bytes.fromhex(self.hash(tenant_id, address))
-        return base64.b32encode(self._cipher.encrypt(plain, None)).decode().lower() + ALIAS_DOMAIN
+        return base64.b32encode(self._cipher.encrypt(plain)).decode().lower() + ALIAS_DOMAIN
 
     def hash_behind(self, alias: str) -> str | None:
         try:
             sealed = base64.b32decode(alias.removesuffix(ALIAS_DOMAIN), casefold=True)
-            return self._cipher.decrypt(sealed, None)[_NONCE_BYTES:].hex()
-        except (ValueError, InvalidTag):
+            return self._cipher.decrypt(sealed)[_NONCE_BYTES:].hex()
+        except (ValueError, NotFound):
             return None
-
-    @cached_property
-    def _cipher(self) -> AESSIV:
-        return AESSIV(self._vault.key("erased people's aliases"))

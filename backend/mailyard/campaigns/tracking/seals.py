@@ -16,10 +16,7 @@ from functools import cached_property
 from hashlib import blake2b
 from typing import NamedTuple
 
-from cryptography.exceptions import InvalidTag
-from cryptography.hazmat.primitives.ciphers.aead import AESSIV
-
-from mailyard.errors import NotFound
+from mailyard.stores.ciphers import Cipher
 from mailyard.stores.vault import Vault
 
 _FORMAT = "1"
@@ -50,11 +47,13 @@ def key_of(text: str) -> str:
 class Seals:
     def __init__(self, vault: Vault) -> None:
         self._vault = vault
+        self._cipher = Cipher(vault, "tracked links", "link", _FORMAT)
         self.ready = False
 
     def prepare(self) -> None:
         """Load the keys, so that nothing else here touches a store."""
-        self._cipher, self._key  # noqa: B018
+        self._cipher.prepare()
+        self._key  # noqa: B018
         self.ready = True
 
     def seal(self, target: Target) -> str:
@@ -64,15 +63,10 @@ class Seals:
         if target.url:
             deflate = zlib.compressobj(9, wbits=_WINDOW, memLevel=4, zdict=_COMMON)
             plain += bytes.fromhex(target.link_key) + deflate.compress(target.url.encode()) + deflate.flush()
-        return _FORMAT + _spelt(self._cipher.encrypt(plain, None))
+        return self._cipher.token(plain)
 
     def unseal(self, token: str) -> Target:
-        try:
-            if not token.startswith(_FORMAT):
-                raise InvalidTag
-            plain = self._cipher.decrypt(urlsafe_b64decode(token[1:] + "=="), None)
-        except (ValueError, InvalidTag):
-            raise NotFound("link") from None
+        plain = self._cipher.read(token)
         end = 5 + (plain[4] or 14)
         run_id = plain[5:end].decode() if plain[4] else f"run_{plain[5:end].hex()[1:]}"
         url = zlib.decompressobj(_WINDOW, _COMMON).decompress(plain[end + 4 :])
@@ -80,7 +74,8 @@ class Seals:
 
     def sign(self, run_id: str, chunk: int, position: int) -> str:
         place = chunk.to_bytes(3) + position.to_bytes(2)
-        return _spelt(place + blake2b(place + run_id.encode(), key=self._key, digest_size=7).digest())
+        signature = blake2b(place + run_id.encode(), key=self._key, digest_size=7).digest()
+        return urlsafe_b64encode(place + signature).decode()
 
     def reader(self, run_id: str, token: str) -> tuple[int, int] | None:
         """The chunk and the position, if we signed them for this run."""
@@ -92,13 +87,5 @@ class Seals:
         return (chunk, position) if hmac.compare_digest(self.sign(run_id, chunk, position), token) else None
 
     @cached_property
-    def _cipher(self) -> AESSIV:
-        return AESSIV(self._vault.key("tracked links"))
-
-    @cached_property
     def _key(self) -> bytes:
         return self._vault.key("tracked readers")
-
-
-def _spelt(raw: bytes) -> str:
-    return urlsafe_b64encode(raw).decode().rstrip("=")

@@ -1,19 +1,12 @@
-"""Expiring URLs for the parts of a message. They need no sign-in, so a sandboxed frame can load them.
+"""Expiring URLs for the parts of a message. They need no sign-in, so a sandboxed frame can load them."""
 
-A URL carries what it is for, encrypted and authenticated with AES-SIV, so it needs no stored row.
-"""
-
-import base64
 import threading
 from collections.abc import Iterable
 from dataclasses import dataclass
 from datetime import timedelta
-from functools import cached_property
 from tempfile import SpooledTemporaryFile
 from typing import BinaryIO, cast
 
-from cryptography.exceptions import InvalidTag
-from cryptography.hazmat.primitives.ciphers.aead import AESSIV
 from msgspec import Struct, msgpack
 
 from mailyard.clock import Clock
@@ -24,6 +17,7 @@ from mailyard.mailboxes.directory.directory import Directory
 from mailyard.mailboxes.model import Mailbox
 from mailyard.mailboxes.reader import Reader
 from mailyard.stores.blobs import StoredFile
+from mailyard.stores.ciphers import Cipher
 from mailyard.stores.mailboxes.records import Source, StoredMessage
 from mailyard.stores.vault import Vault
 
@@ -71,7 +65,7 @@ class Downloads:
     def __init__(
         self, vault: Vault, directory: Directory, reader: Reader, contents: Contents, clock: Clock
     ) -> None:
-        self._vault = vault
+        self._cipher = Cipher(vault, "downloads", "download")
         self._directory = directory
         self._reader = reader
         self._contents = contents
@@ -94,8 +88,7 @@ class Downloads:
     def _path(self, mailbox: Mailbox, message: StoredMessage, part: str | _Place | None) -> str:
         digest = message.source.digest[:_DIGEST_LENGTH]
         ticket = _Ticket(mailbox.id, mailbox.epoch, message.id, digest, part, self._period())
-        sealed = self._cipher.encrypt(msgpack.encode(ticket), None)
-        return "/downloads/" + base64.urlsafe_b64encode(sealed).decode().rstrip("=")
+        return "/downloads/" + self._cipher.token(msgpack.encode(ticket))
 
     def open(self, token: str) -> Download:
         ticket = self._ticket(token)
@@ -122,11 +115,7 @@ class Downloads:
         raise NotFound("attachment")
 
     def _ticket(self, token: str) -> _Ticket:
-        try:
-            opened = self._cipher.decrypt(base64.urlsafe_b64decode(token + "=="), None)
-        except (ValueError, InvalidTag):
-            raise NotFound("download") from None
-        ticket = msgpack.decode(opened, type=_Ticket)
+        ticket = msgpack.decode(self._cipher.read(token), type=_Ticket)
         if self._period() > ticket.period + 1:
             raise ExpiredDownload
         return ticket
@@ -141,10 +130,6 @@ class Downloads:
 
     def _period(self) -> int:
         return int(self._clock().timestamp() // PERIOD.total_seconds())
-
-    @cached_property
-    def _cipher(self) -> AESSIV:
-        return AESSIV(self._vault.key("downloads"))
 
 
 def _spooled(filename: str, content_type: str, blocks: Iterable[bytes]) -> Download:

@@ -1,24 +1,17 @@
-"""A device says that it has a message, by posting to a URL that came with it.
-
-AES-SIV seals the ids into the URL, so it needs no stored row and cannot be made up.
-"""
+"""A device says that it has a message, by posting to a URL that came with it."""
 
 from datetime import timedelta
-from functools import cached_property
 
-from cryptography.exceptions import InvalidTag
-from cryptography.hazmat.primitives.ciphers.aead import AESSIV
 from sqlalchemy import bindparam, select
 
 from mailyard.clock import Clock
 from mailyard.delivery.events import Announcer, EventType, TenantEvent
-from mailyard.errors import NotFound
 from mailyard.ids import new_id
 from mailyard.notifications.devices.tables import devices
 from mailyard.notifications.tables import notices
 from mailyard.providers.model import Channel
-from mailyard.providers.push.keys import base64url, from_base64
 from mailyard.stores.adapters import Stores
+from mailyard.stores.ciphers import Cipher
 from mailyard.stores.ledger.deliveries import Event
 
 DELIVERED = "delivered"
@@ -31,22 +24,18 @@ _REFRESH = devices.update().filter_by(id=bindparam("device")).values(seen_at=bin
 class Receipts:
     def __init__(self, stores: Stores, events: Announcer, public_url: str, clock: Clock) -> None:
         self._stores = stores
+        self._cipher = Cipher(stores.vault, "push receipts", "receipt")
         self._events = events
         self._public_url = public_url
         self._clock = clock
 
     def url(self, tenant_id: str, notice_id: str, device_id: str) -> str:
         """With no notice, as for new mail, a receipt only keeps the device from going idle."""
-        sealed = self._cipher.encrypt(f"{tenant_id} {notice_id} {device_id}".encode(), None)
-        return f"{self._public_url}/receipts/{base64url(sealed)}"
+        token = self._cipher.token(f"{tenant_id} {notice_id} {device_id}".encode())
+        return f"{self._public_url}/receipts/{token}"
 
     def take(self, token: str) -> None:
-        try:
-            tenant_id, notice_id, device_id = (
-                self._cipher.decrypt(from_base64(token), None).decode().split(" ")
-            )
-        except (ValueError, InvalidTag):
-            raise NotFound("receipt") from None
+        tenant_id, notice_id, device_id = self._cipher.read(token).decode().split(" ")
         if not notice_id:
             self._refresh(device_id)
         elif not self._is_noted(notice_id, device_id):
@@ -83,7 +72,3 @@ class Receipts:
     def _refresh(self, device_id: str) -> None:
         with self._stores.database.write() as connection:
             connection.execute(_REFRESH, {"device": device_id, "now": self._clock()})
-
-    @cached_property
-    def _cipher(self) -> AESSIV:
-        return AESSIV(self._stores.vault.key("push receipts"))
