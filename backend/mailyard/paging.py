@@ -32,7 +32,7 @@ class Paging:
         except ValueError:
             key = ""
         if not key or "\0" in key:
-            raise Invalid("This is not a cursor that an earlier page gave.", field="cursor")
+            raise bad_cursor()
         return key
 
     def page(self, items: Sequence[T], key: Callable[[T], str]) -> Page[T]:
@@ -46,17 +46,21 @@ class Paging:
         return self.page(sorted((item for item in items if key(item) > after), key=key), key)
 
 
-def every_page(read: Callable[[Paging], Page[T]], limit: int) -> Iterator[Sequence[T]]:
+def every_page(read: Callable[[Paging], Page[T]], first: Paging) -> Iterator[Sequence[T]]:
     """The first is read at once, so that a refusal comes before an answer begins."""
 
     def onwards(page: Page[T]) -> Iterator[Sequence[T]]:
         yield page.items
         while page.next_cursor:
-            page = read(Paging(limit, page.next_cursor))
+            page = read(Paging(first.limit, page.next_cursor))
             yield page.items
 
-    return onwards(read(Paging(limit)))
+    return onwards(read(first))
 
 
 def cursor_after(key: str) -> str:
     return base64.urlsafe_b64encode(key.encode()).decode().rstrip("=")
+
+
+def bad_cursor() -> Invalid:
+    return Invalid("This is not a cursor that an earlier page gave.", field="cursor")

@@ -1,5 +1,6 @@
 """Tenants, which the dashboard calls workspaces."""
 
+from collections.abc import Callable
 from dataclasses import dataclass
 from datetime import datetime
 
@@ -15,6 +16,9 @@ from mailyard.clock import Clock
 from mailyard.errors import NotFound
 from mailyard.ids import new_id
 from mailyard.stores.database import Database
+
+Enrol = Callable[[Connection, str], None]
+"""Puts a new tenant under the rules for those whom the operator does not know."""
 
 
 @dataclass(frozen=True, slots=True)

@@ -13,6 +13,7 @@ from mailyard.audience.happenings import Happenings, Observer, gained
 from mailyard.audience.lists import resize
 from mailyard.audience.profiles import Profile
 from mailyard.audience.tables import contacts, memberships
+from mailyard.batches import batched
 from mailyard.clock import Clock
 from mailyard.errors import Invalid
 from mailyard.ids import new_id
@@ -115,8 +116,7 @@ class Intake:
         known: list[str] = []
         tagged = {}
         new = []
-        for start in range(0, len(entries), _LOADED_AT_ONCE):
-            some = entries[start : start + _LOADED_AT_ONCE]
+        for some in batched(entries, _LOADED_AT_ONCE):
             stored = profiles.load(connection, tenant_id, [entry.address for entry in some])
             known += stored
             changed = []

@@ -14,7 +14,7 @@ from mailyard.clock import Clock
 from mailyard.delivery.events import Announcer, of_suppressions
 from mailyard.errors import Invalid, NotFound
 from mailyard.mail.addresses import readable
-from mailyard.paging import Page, Paging
+from mailyard.paging import Page, Paging, bad_cursor
 from mailyard.stores.ledger.suppressions import EMAIL, Reason, Removal, Suppression, Suppressions
 
 MAX_NOTE = 1000
@@ -60,9 +60,9 @@ class SuppressionList:
         try:
             after = msgspec.json.decode(paging.after, type=_Key) if paging.after else None
         except msgspec.DecodeError:
-            raise _bad_cursor() from None
+            raise bad_cursor() from None
         if after and "\0" in "".join(after):
-            raise _bad_cursor()
+            raise bad_cursor()
         found = self._suppressions.scan(
             tenant_id, EMAIL, after=after, prefix=prefix, reason=reason, limit=paging.limit + 1
         )
@@ -99,9 +99,9 @@ class SuppressionList:
         try:
             before = datetime.fromisoformat(paging.after) if paging.after else None
         except ValueError:
-            raise _bad_cursor() from None
+            raise bad_cursor() from None
         if before and not before.tzinfo:
-            raise _bad_cursor()
+            raise bad_cursor()
         address = _normalised(address) if address else None
         found = self._suppressions.removals(
             tenant_id, EMAIL, address=address, before=before, limit=paging.limit + 1
@@ -132,7 +132,3 @@ def _normalised(address: str) -> str:
         return fields.named_address(address).address
     except Invalid as fault:
         raise Invalid(fault.cause, field="address") from None
-
-
-def _bad_cursor() -> Invalid:
-    return Invalid("This is not a cursor that an earlier page gave.", field="cursor")

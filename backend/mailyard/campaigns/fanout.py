@@ -8,6 +8,7 @@ from sqlalchemy import select
 
 from mailyard import tracing
 from mailyard.audience.members import Members
+from mailyard.batches import batched
 from mailyard.campaigns.chunks import CHUNK_SIZE, insert_chunks
 from mailyard.campaigns.cohorts import count_cohorts, form_cohorts
 from mailyard.campaigns.model import Content
@@ -52,7 +53,7 @@ class FanOut:
             run.tenant_id, content.audience, after=max(after, run.walked_through), limit=STEP
         )
         addresses = step.addresses
-        parts = [addresses[start : start + CHUNK_SIZE] for start in range(0, len(addresses), CHUNK_SIZE)]
+        parts = list(batched(addresses, CHUNK_SIZE))
         cohorts = form_cohorts(self._database, run, content.ab_test, parts)
         now, more = self._clock(), step.through is not None
         advance = runs.update().where(

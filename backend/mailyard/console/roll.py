@@ -17,7 +17,7 @@ from mailyard.deliverability.insight.rollups import slot_of
 from mailyard.deliverability.insight.tables import COUNTED, rollups
 from mailyard.domains.tables import domains
 from mailyard.errors import NotFound
-from mailyard.paging import Page, Paging
+from mailyard.paging import Page, Paging, every_page
 from mailyard.settings import Settings
 from mailyard.stores.database import Database
 from mailyard.tenancy.tables import deletions
@@ -87,11 +87,8 @@ class Roll:
         return Page(self._profiles(page.items), page.next_cursor)
 
     def walk(self, search: str = "", group: Group | None = None) -> Iterator[Profile]:
-        page = self.page(Paging(200), search, group)
-        yield from page.items
-        while page.next_cursor:
-            page = self.page(Paging(200, page.next_cursor), search, group)
-            yield from page.items
+        for some in every_page(lambda paging: self.page(paging, search, group), Paging(200)):
+            yield from some
 
     def get(self, tenant_id: str) -> Profile:
         if not (found := self.many([tenant_id])):

@@ -7,7 +7,7 @@ from mailyard.accounts.audit.log import AuditLog
 from mailyard.accounts.limits import RateLimits
 from mailyard.accounts.sessions import Sessions
 from mailyard.accounts.system_mail import SystemMail
-from mailyard.accounts.tenants import Tenants
+from mailyard.accounts.tenants import Enrol, Tenants
 from mailyard.accounts.users import Users
 from mailyard.clock import Clock
 from mailyard.delivery.services import install_http
@@ -18,7 +18,7 @@ from mailyard.entry.limits import EntryLimits
 from mailyard.entry.proofs import Proofs
 from mailyard.entry.resets import Resets
 from mailyard.entry.sign_on import CALLBACK, SignOn
-from mailyard.entry.sign_ups import Enrol, SignUps
+from mailyard.entry.sign_ups import SignUps
 from mailyard.providers.oidc.identity import Registration
 from mailyard.providers.oidc.provider import Provider
 from mailyard.settings import Settings

@@ -1,8 +1,6 @@
 """A stranger's sign-up. Nothing exists until the address is proved, and only its owner sets a password."""
 
-from collections.abc import Callable, Sequence
-
-from sqlalchemy import Connection
+from collections.abc import Sequence
 
 from mailyard.accounts.audit.actors import Actor, ActorKind, acting
 from mailyard.accounts.audit.log import AuditLog
@@ -10,16 +8,13 @@ from mailyard.accounts.limits import Client
 from mailyard.accounts.names import checked_email
 from mailyard.accounts.sessions import Sessions
 from mailyard.accounts.system_mail import SystemMail
-from mailyard.accounts.tenants import Founding, Tenants
+from mailyard.accounts.tenants import Enrol, Founding, Tenants
 from mailyard.entry import notes
 from mailyard.entry.identities import Identities
 from mailyard.entry.limits import EntryLimits
 from mailyard.entry.proofs import Proof, Proofs, Purpose, user_with
 from mailyard.errors import Conflict
 from mailyard.stores.database import Database
-
-Enrol = Callable[[Connection, str], None]
-"""Puts a new tenant under the rules for those whom the operator does not know."""
 
 
 class SignUps:

@@ -16,7 +16,7 @@ from mailyard.events.model import RETENTION, TEST, Endpoint, Post, PostState
 from mailyard.events.tables import endpoints, posts
 from mailyard.events.turns import Turns
 from mailyard.ids import new_id
-from mailyard.paging import Page, Paging
+from mailyard.paging import Page, Paging, bad_cursor
 from mailyard.stores.adapters import Stores
 
 MAX_REPLAYED = 10_000
@@ -177,7 +177,7 @@ def _place(cursor: str) -> tuple[datetime, str]:
     try:
         return datetime.fromisoformat(at).astimezone(UTC), post_id
     except (ValueError, OverflowError):
-        raise Invalid("This is not a cursor that an earlier page gave.", field="cursor") from None
+        raise bad_cursor() from None
 
 
 def _refuse_if_disabled(endpoint: Endpoint) -> None:

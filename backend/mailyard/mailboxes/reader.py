@@ -4,9 +4,9 @@ from collections.abc import Collection, Sequence
 from dataclasses import dataclass
 
 from mailyard.accounts.allowance import Allowance
-from mailyard.errors import Invalid, NotFound, Refusal
+from mailyard.errors import NotFound, Refusal
 from mailyard.mailboxes.model import Mailbox
-from mailyard.paging import Page, Paging
+from mailyard.paging import Page, Paging, bad_cursor
 from mailyard.stores.mailboxes import MailStore, Position, State
 from mailyard.stores.mailboxes.records import Change, Folder, Role, StoredMessage
 from mailyard.stores.schema import from_microseconds, to_microseconds
@@ -158,7 +158,7 @@ def position(paging: Paging) -> Position | None:
     try:
         return from_microseconds(int(time)), message_id
     except (ValueError, OverflowError):
-        raise Invalid("This is not a cursor that an earlier page gave.", field="cursor") from None
+        raise bad_cursor() from None
 
 
 def _folder(state: State, which: str | Role) -> Folder:

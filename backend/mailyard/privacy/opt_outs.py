@@ -19,6 +19,7 @@ from mailyard.privacy.pseudonyms import Pseudonyms
 from mailyard.stores.database import Database
 from mailyard.stores.ledger.erased import BLANK, ERASED_SOURCE, is_alias
 from mailyard.stores.ledger.suppressions import EMAIL, EVERYTHING, Reason, Removal, Suppression, Suppressions
+from mailyard.stores.ledger.suppressions_layer import SuppressionsLayer
 from mailyard.stores.vault import Vault
 
 _MARK = " erased"
@@ -27,9 +28,9 @@ _TOMBSTONE = "erased"
 _PAST_THE_HASHES = ("!", "", "")
 
 
-class HashedSuppressions:
+class HashedSuppressions(SuppressionsLayer):
     def __init__(self, port: Suppressions, vault: Vault, database: Database, clock: Clock) -> None:
-        self._port = port
+        super().__init__(port)
         self.pseudonyms = Pseudonyms(vault)
         self._database = database
         self._clock = clock
@@ -106,12 +107,6 @@ class HashedSuppressions:
             else one
             for one in self._port.removals(tenant_id, channel, address=address, before=before, limit=limit)
         ]
-
-    def forget(self, tenant_id: str, channel: str, address: str) -> None:
-        self._port.forget(tenant_id, channel, address)
-
-    def erase_tenant(self, tenant_id: str, channel: str) -> None:
-        self._port.erase_tenant(tenant_id, channel)
 
     def shield(self, tenant_id: str, channel: str, address: str) -> None:
         """Copy the address's entries under its hash. Safe to repeat."""

@@ -77,4 +77,4 @@ def _figures(figures: Figures) -> Row:
 
 
 def _pages(read: Callable[[Paging], Page[T]], row: Callable[[T], Row]) -> Iterator[Iterable[Row]]:
-    return (map(row, some) for some in every_page(read, _AT_ONCE))
+    return (map(row, some) for some in every_page(read, Paging(_AT_ONCE)))

@@ -5,7 +5,6 @@ address's suppressions, and what is counted is the change to the membership or t
 """
 
 from collections.abc import Collection, Iterable, Iterator, Mapping, Sequence
-from datetime import datetime
 
 from sqlalchemy import Connection
 
@@ -29,63 +28,34 @@ from mailyard.stores.ledger.suppressions import (
     Suppression,
     Suppressions,
 )
+from mailyard.stores.ledger.suppressions_layer import SuppressionsLayer
 
 
-class CountedSuppressions:
+class CountedSuppressions(SuppressionsLayer):
     """The port, with each change to email's entries counted after it is durable. A repeat mends a crash."""
 
-    def __init__(self, suppressions: Suppressions, database: Database, clock: Clock) -> None:
-        self._suppressions = suppressions
+    def __init__(self, port: Suppressions, database: Database, clock: Clock) -> None:
+        super().__init__(port)
         self._database = database
         self._clock = clock
 
     def add(self, tenant_id: str, channel: str, entries: Sequence[Suppression]) -> int:
-        added = self._suppressions.add(tenant_id, channel, entries)
+        added = self._port.add(tenant_id, channel, entries)
         addresses = sorted({one.address for one in entries}) if channel == EMAIL else []
         for some in batched(addresses, BATCH):
             self._follow(tenant_id, some)
         return added
 
     def remove(self, tenant_id: str, channel: str, removal: Removal) -> bool:
-        removed = self._suppressions.remove(tenant_id, channel, removal)
+        removed = self._port.remove(tenant_id, channel, removal)
         if channel == EMAIL:
             self._follow(tenant_id, [removal.suppression.address])
         return removed
 
-    def erase_tenant(self, tenant_id: str, channel: str) -> None:
-        self._suppressions.erase_tenant(tenant_id, channel)
-
     def forget(self, tenant_id: str, channel: str, address: str) -> None:
-        self._suppressions.forget(tenant_id, channel, address)
+        self._port.forget(tenant_id, channel, address)
         if channel == EMAIL:
             self._follow(tenant_id, [address])
-
-    def find(self, tenant_id: str, channel: str, addresses: Collection[str]) -> dict[str, list[Suppression]]:
-        return self._suppressions.find(tenant_id, channel, addresses)
-
-    def scan(
-        self,
-        tenant_id: str,
-        channel: str,
-        *,
-        after: tuple[str, str, str] | None = None,
-        prefix: str = "",
-        reason: Reason | None = None,
-        limit: int,
-    ) -> list[Suppression]:
-        scan = self._suppressions.scan
-        return scan(tenant_id, channel, after=after, prefix=prefix, reason=reason, limit=limit)
-
-    def removals(
-        self,
-        tenant_id: str,
-        channel: str,
-        *,
-        address: str | None = None,
-        before: datetime | None = None,
-        limit: int,
-    ) -> list[Removal]:
-        return self._suppressions.removals(tenant_id, channel, address=address, before=before, limit=limit)
 
     def _follow(self, tenant_id: str, addresses: Sequence[str]) -> None:
         """It reads again after writing, since a slower writer may have copied an older state over a newer."""

@@ -80,7 +80,7 @@ class Consents:
 
     def export(self, tenant_id: str, among: Among) -> Iterator[bytes]:
         """Refuses at once, and reads on as the result is consumed."""
-        pages = every_page(lambda paging: self.page(tenant_id, paging, among), _BATCH)
+        pages = every_page(lambda paging: self.page(tenant_id, paging, among), Paging(_BATCH))
         return csv_file(_HEADER.split(), (map(_cells, some) for some in pages))
 
     def sweep(self) -> None:

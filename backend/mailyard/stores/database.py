@@ -16,6 +16,7 @@ from sqlalchemy.dialects import postgresql, sqlite
 from sqlalchemy.engine.interfaces import DBAPIConnection
 from sqlalchemy.pool import ConnectionPoolEntry
 
+from mailyard.batches import batched
 from mailyard.errors import Unavailable
 from mailyard.stores import disk
 from mailyard.stores.lull import Lull
@@ -82,8 +83,7 @@ class Database(ABC):
         binders = [(name, table.c[name].type.bind_processor(dialect)) for name in names]
         head = f"INSERT INTO {table.name} ({', '.join(map(dialect.identifier_preparer.quote, names))}) VALUES"
         marks = self.native(f"({', '.join('?' * len(names))})")
-        for start in range(0, len(rows), _ROWS_A_STATEMENT):
-            some = rows[start : start + _ROWS_A_STATEMENT]
+        for some in batched(rows, _ROWS_A_STATEMENT):
             values = tuple(bind(row[name]) if bind else row[name] for row in some for name, bind in binders)
             connection.exec_driver_sql(f"{head} {', '.join([marks] * len(some))} {on_conflict}", values)
 

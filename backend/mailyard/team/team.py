@@ -6,7 +6,7 @@ from mailyard.accounts.allowance import Allowance
 from mailyard.accounts.limits import RateLimits
 from mailyard.accounts.sessions import Sessions
 from mailyard.accounts.system_mail import SystemMail
-from mailyard.accounts.tenants import Tenants
+from mailyard.accounts.tenants import Enrol, Tenants
 from mailyard.clock import Clock
 from mailyard.settings import Settings
 from mailyard.stores.adapters import Stores
@@ -16,7 +16,7 @@ from mailyard.team.invitation_mail import InvitationMail
 from mailyard.team.invitations import Invitations
 from mailyard.team.joining import Joining
 from mailyard.team.members import Members
-from mailyard.team.workspaces import Enrol, Workspaces
+from mailyard.team.workspaces import Workspaces
 
 
 class Team:

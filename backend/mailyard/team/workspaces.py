@@ -1,20 +1,18 @@
 """The workspaces that one person belongs to, and making another."""
 
-from collections.abc import Callable, Sequence
+from collections.abc import Sequence
 from dataclasses import dataclass
 
-from sqlalchemy import Connection, func, select
+from sqlalchemy import func, select
 
 from mailyard.accounts.audit.log import AuditLog
 from mailyard.accounts.roles import Role
 from mailyard.accounts.sessions import Session, Sessions
 from mailyard.accounts.tables import memberships, tenants
-from mailyard.accounts.tenants import Founding, Tenant, Tenants
+from mailyard.accounts.tenants import Enrol, Founding, Tenant, Tenants
 from mailyard.clock import Clock
 from mailyard.errors import Conflict, Forbidden
 from mailyard.stores.database import Database
-
-Enrol = Callable[[Connection, str], None]
 
 
 @dataclass(frozen=True, slots=True)

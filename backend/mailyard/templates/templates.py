@@ -11,7 +11,7 @@ from sqlalchemy import Connection, Select, bindparam, select
 from mailyard.clock import Clock
 from mailyard.errors import Conflict, Invalid, NotFound
 from mailyard.ids import new_id
-from mailyard.paging import Page, Paging
+from mailyard.paging import Page, Paging, bad_cursor
 from mailyard.stores.database import Database
 from mailyard.templates.drafts import Draft, Variant, Wording, prepare
 from mailyard.templates.source import Format, Source
@@ -171,7 +171,7 @@ class Templates:
         """Newest first."""
         before = paging.after or str(_MAX_NUMBER)
         if not (before.isdecimal() and len(before) <= 10 and int(before) <= _MAX_NUMBER):
-            raise Invalid("This is not a cursor that an earlier page gave.", field="cursor")
+            raise bad_cursor()
         query = (
             select(versions.c.number, versions.c.subject, versions.c.created_at)
             .where(versions.c.template_id == template_id, versions.c.number < int(before))

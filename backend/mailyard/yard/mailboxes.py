@@ -2,6 +2,7 @@
 
 from functools import partial
 
+from mailyard.accounts.tenants import Enrol
 from mailyard.clock import Clock
 from mailyard.mail.dns import Resolver
 from mailyard.mailboxes.access.app_passwords import AppPasswords
@@ -30,7 +31,6 @@ from mailyard.mailboxes.writer import Writer
 from mailyard.settings import Settings
 from mailyard.team.holdings import Holdings
 from mailyard.team.team import Team
-from mailyard.team.workspaces import Enrol
 from mailyard.yard.campaigns import WithCampaigns
 
 

@@ -9,6 +9,7 @@ from bisect import bisect_left
 from collections.abc import Iterable, Iterator
 from dataclasses import dataclass
 
+from mailyard.batches import batched
 from mailyard.mailboxes.model import Mailbox
 from mailyard.mailboxes.syncing.filing import Outcome, Place
 from mailyard.mailboxes.syncing.flags import SYSTEM_FLAGS
@@ -198,5 +199,5 @@ class View:
 
 
 def _vanished(when: bytes, uids: list[int]) -> Iterator[bytes]:
-    for start in range(0, len(uids), _UIDS_A_LINE):
-        yield b"* VANISHED %b%b\r\n" % (when, write.sequence_set(uids[start : start + _UIDS_A_LINE]))
+    for some in batched(uids, _UIDS_A_LINE):
+        yield b"* VANISHED %b%b\r\n" % (when, write.sequence_set(some))

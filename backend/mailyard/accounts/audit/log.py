@@ -9,10 +9,10 @@ from mailyard.accounts.audit.actors import current
 from mailyard.accounts.audit.entries import Entry, Filter, is_address
 from mailyard.accounts.audit.tables import entries
 from mailyard.accounts.tables import memberships, users
+from mailyard.batches import batched
 from mailyard.clock import Clock
-from mailyard.errors import Invalid
 from mailyard.ids import new_id
-from mailyard.paging import Page, Paging
+from mailyard.paging import Page, Paging, bad_cursor, every_page
 from mailyard.stores.database import Database
 from mailyard.stores.schema import to_microseconds
 
@@ -95,11 +95,8 @@ class AuditLog:
         return paging.page(found, lambda entry: f"{to_microseconds(entry.at)} {entry.id}")
 
     def walk(self, tenant_id: str | None, wanted: Filter) -> Iterator[Entry]:
-        page = self.page(tenant_id, wanted, Paging(_BATCH))
-        yield from page.items
-        while page.next_cursor:
-            page = self.page(tenant_id, wanted, Paging(_BATCH, page.next_cursor))
-            yield from page.items
+        for some in every_page(lambda paging: self.page(tenant_id, wanted, paging), Paging(_BATCH)):
+            yield from some
 
     def actions(self, tenant_id: str | None) -> list[str]:
         """Those that occur. Each is one step in the index, however long the log is."""
@@ -121,8 +118,8 @@ class AuditLog:
         """The entries stay, without the address or the IP addresses that may be its owner's."""
         ids = [entry.id for entry in self.about(tenant_id, address)]
         acted, befell = is_address(entries.c.actor_name, address), is_address(entries.c.target, address)
-        for start in range(0, len(ids), _BATCH):
-            some = entries.update().where(entries.c.id.in_(ids[start : start + _BATCH]))
+        for batch in batched(ids, _BATCH):
+            some = entries.update().where(entries.c.id.in_(batch))
             with self._database.write() as connection:
                 connection.execute(some.where(acted | entries.c.actor_id.is_(None)).values(ip=None))
                 connection.execute(some.where(acted).values(actor_name=ERASED))
@@ -147,5 +144,5 @@ class AuditLog:
 def _before(key: str) -> ColumnElement[bool]:
     microseconds, _, entry_id = key.partition(" ")
     if not (microseconds.isascii() and microseconds.isdigit() and len(microseconds) < 19):
-        raise Invalid("This is not a cursor that an earlier page gave.", field="cursor")
+        raise bad_cursor()
     return tuple_(entries.c.at, entries.c.id) < tuple_(literal(int(microseconds)), literal(entry_id))

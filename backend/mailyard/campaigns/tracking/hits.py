@@ -8,6 +8,7 @@ from typing import NamedTuple
 import msgspec
 import structlog
 
+from mailyard.batches import batched
 from mailyard.stores.bus import Bus, Message
 
 TOPIC = "feedback.hits"
@@ -56,9 +57,9 @@ class Hits:
             by_run[hit.run_id].append(hit)
         self._bus.publish(
             [
-                Message(TOPIC, run_id, msgspec.json.encode(hits[at : at + _IN_A_MESSAGE]))
+                Message(TOPIC, run_id, msgspec.json.encode(some))
                 for run_id, hits in by_run.items()
-                for at in range(0, len(hits), _IN_A_MESSAGE)
+                for some in batched(hits, _IN_A_MESSAGE)
             ]
         )
         with self._lock:

@@ -27,7 +27,7 @@ from mailyard.mailboxes.directory.rows import MAILBOXES
 from mailyard.mailboxes.directory.tables import mailboxes
 from mailyard.mailboxes.model import Mailbox
 from mailyard.notifications.history.search import spellings
-from mailyard.paging import Page, Paging, cursor_after
+from mailyard.paging import Page, Paging, cursor_after, every_page
 from mailyard.stores.adapters import Stores
 
 MAX_TYPED = 998
@@ -60,12 +60,10 @@ class Finder:
 
     def everywhere(self, typed: str, tenant_id: str | None = None) -> list[Sighting]:
         """All the pages, however long that takes."""
-        page = self.search(typed, tenant_id)
-        found = list(page.items)
-        while page.next_cursor:
-            page = self._page(_cleaned(typed), tenant_id, Paging(cursor=page.next_cursor).after)
-            found += page.items
-        return _newest_first(found)
+        text = _cleaned(typed)
+        self.audit.write(None, LOOKED_UP, text, workspace=tenant_id)
+        pages = every_page(lambda paging: self._page(text, tenant_id, paging.after), Paging())
+        return _newest_first([one for some in pages for one in some])
 
     def open(self, key: str) -> Sighting:
         """Its workspace's own audit log records this."""

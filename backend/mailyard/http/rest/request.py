@@ -1,6 +1,7 @@
 """A call under /v1."""
 
 import re
+from abc import ABC, abstractmethod
 from collections.abc import Iterable
 from typing import Any, ClassVar
 
@@ -21,16 +22,16 @@ _HALF_PAIR = re.compile(rb"\\ud[89ab]..(?!\\ud[c-f])", re.IGNORECASE)
 _TOO_DEEP = f"The JSON body is nested more than {MAX_DEPTH} levels deep."
 
 
-class RestRequest(YardRequest):
+class RestRequest(YardRequest, ABC):
     """Each kind of caller has a subclass."""
 
     credential: ClassVar[Credential | None] = None
     caller: str
     """Whom its idempotency key belongs to."""
 
+    @abstractmethod
     async def admit(self) -> None:
         """Find out who is calling and count the call, or refuse it."""
-        raise NotImplementedError
 
     async def body(self) -> bytes:
         """No body counts as an empty object, so that the answer names the fields that are missing."""

@@ -6,6 +6,7 @@ A request names the messages that the reader saw, so one that has arrived since 
 from collections import defaultdict
 from collections.abc import Iterator, Sequence
 from datetime import datetime
+from functools import partial
 from itertools import islice
 
 from litestar.params import FromPath
@@ -17,7 +18,7 @@ from mailyard.http.webmail.listing import MAX_CHOSEN, folder_named
 from mailyard.http.webmail.request import MailRequest
 from mailyard.http.webmail.rows import is_outgoing
 from mailyard.mailboxes.writer import Edit
-from mailyard.paging import Paging, cursor_after
+from mailyard.paging import Paging, cursor_after, every_page
 from mailyard.stores.mailboxes.records import FLAGGED, SEEN, Role, StoredMessage
 
 _MOVES = {
@@ -82,12 +83,9 @@ def _below(request: MailRequest) -> Iterator[StoredMessage]:
     if not (cursor := request.fields["below"] and cursor_after(request.fields["below"])):
         return
     folder, unread = folder_named(request.sidebar.state, request.fields["folder"]), request.fields["unread"]
-    while cursor:
-        page = request.yard.reader.messages(
-            request.mailbox, folder.id, Paging(500, cursor), unread=bool(unread)
-        )
-        yield from page.items
-        cursor = page.next_cursor or ""
+    read = partial(request.yard.reader.messages, request.mailbox, folder.id, unread=bool(unread))
+    for some in every_page(read, Paging(500, cursor)):
+        yield from some
 
 
 def _here(request: MailRequest, thread: Sequence[StoredMessage]) -> list[StoredMessage]:

@@ -9,8 +9,7 @@ from enum import StrEnum
 
 import msgspec
 
-from mailyard.errors import Invalid
-from mailyard.paging import Page, Paging, cursor_after
+from mailyard.paging import Page, Paging, bad_cursor, cursor_after
 from mailyard.stores.schema import from_microseconds, to_microseconds
 
 _LATEST = 2**57
@@ -114,4 +113,4 @@ def _read(cursor: str | None) -> dict[str, Place]:
             return {name: (from_microseconds(at), key) for name, (at, key) in plain.items()}
     except (msgspec.DecodeError, OverflowError):
         pass
-    raise Invalid("This is not a cursor that an earlier page gave.", field="cursor")
+    raise bad_cursor()
