@@ -7,7 +7,7 @@ from click.testing import CliRunner
 
 from mailyard.cli import main
 from mailyard.errors import Misconfigured
-from mailyard.settings import Settings, load_settings
+from mailyard.settings import Settings, ignored_in_file, load_settings
 from mailyard_workers.plan import PORT_SETTINGS, Role
 from mailyard_workers.supervisor import listen
 from tests.support.server import reserved_port
@@ -119,6 +119,16 @@ def test_a_database_that_does_not_answer_is_named(refusal):
     assert "hunter2" not in line
 
 
+def test_an_unknown_option_of_the_database_is_named(refusal):
+    line = refusal(database_url=f"postgresql://127.0.0.1:{reserved_port()}/mail?tls=on")
+    assert 'MAILYARD_DATABASE_URL cannot be used: invalid connection option "tls"' in line
+
+
+def test_a_damaged_store_is_named(refusal, tmp_path):
+    (tmp_path / "ledger.db").write_text("Not a database. " * 100)
+    assert "ledger store in MAILYARD_DATA_DIR cannot be used" in refusal(data_dir=tmp_path)
+
+
 @pytest.mark.parametrize(
     ("typed", "meant"),
     [("HSOT", "HOST"), ("BASEURL", "BASE_URL"), ("IMAPS_PORT", "IMAP_PORT"), ("SIGNUP", "SIGN_UP")],
@@ -130,12 +140,35 @@ def test_a_mistyped_name_is_refused_with_the_right_one(refusal, typed, meant):
 
 @pytest.mark.parametrize(
     ("text", "said"),
-    [(b"mailyard_delivry_url=mx:", "MAILYARD_DELIVERY_URL"), ("MAILYARD_HOST=::".encode("utf-16"), "UTF-8")],
+    [
+        (b"mailyard_delivry_url=mx:", "MAILYARD_DELIVERY_URL"),
+        (b"MAILYARD_SMTP_HOST=127.0.0.1", "MAILYARD_SMTP_HOST in .env is not a setting"),
+        (b"MAILYARD_HTTP_PORT: 8080", "MAILYARD_HTTP_PORT in .* NAME=value"),
+        (b"MAILYARD_DELIVERY_URL", "MAILYARD_DELIVERY_URL in .* NAME=value"),
+        (b"set MAILYARD_SIGN_UP=open", "MAILYARD_SIGN_UP in .* NAME=value"),
+        (b'# Ours\nMAILYARD_HOST="::\nMAILYARD_OIDC_NAME="Acme"', "MAILYARD_HOST in .* quote"),
+        *(("MAILYARD_HOST=::".encode(encoding), "UTF-8") for encoding in ("utf-16", "utf-16-le")),
+    ],
 )
 def test_the_env_file_is_checked_too(tmp_path, text, said):
     (tmp_path / ".env").write_bytes(text)
     with pytest.raises(Misconfigured, match=said):
         load_settings()
+
+
+def test_other_lines_of_the_env_file_pass_and_are_named(tmp_path):
+    (tmp_path / ".env").write_text(
+        "; A note\nBASE_URL=https://a.test\nMAILYARD_KEY=1\nexport MAILYARD_HOST='::'"
+    )
+    assert (load_settings().host, load_settings().base_url) == ("::", None)
+    assert ignored_in_file() == ["BASE_URL"]
+
+
+def test_the_base_url_is_a_host_alone_in_lower_case(refusal):
+    assert Settings(base_url="HTTPS://Mail.Example.com/").public_url == "https://mail.example.com"
+    assert Settings(base_url="http://[::1]:8000").public_url == "http://[::1]:8000"
+    for url in ("https://ada:secret@example.com", "https://mail..example.com", "https://a.test,b.test"):
+        assert "MAILYARD_BASE_URL" in refusal(base_url=url)
 
 
 def test_names_of_scripts_tests_and_kubernetes_pass(monkeypatch):

@@ -9,7 +9,7 @@ from mailyard.cli.demo import demo_settings, prepare_demo
 from mailyard.cli.install import migrated_yard
 from mailyard.cli.output import refusals_in_one_line
 from mailyard.cli.recovery import HELD
-from mailyard.settings import Settings, load_settings
+from mailyard.settings import Settings, ignored_in_file, load_settings
 from mailyard.stores.folder import holding
 from mailyard_smtp.certificate import check_certificate
 from mailyard_workers.logs import configure_logs, drop_unwritable_output
@@ -58,7 +58,8 @@ def _prepare(settings: Settings, roles: Collection[Role], *, demo: bool) -> None
             [
                 f"Mailyard keeps its data in {settings.data_dir}",
                 *way_in,
-                *_way_out(settings),
+                *_ignored(),
+                *_way_out(settings, demo=demo),
                 *hold,
                 invitation,
             ]
@@ -66,7 +67,14 @@ def _prepare(settings: Settings, roles: Collection[Role], *, demo: bool) -> None
     )
 
 
-def _way_out(settings: Settings) -> list[str]:
+def _ignored() -> list[str]:
+    names = ", ".join(ignored_in_file())
+    return [f"Ignored in .env, where a setting starts with MAILYARD_: {names}"] if names else []
+
+
+def _way_out(settings: Settings, *, demo: bool) -> list[str]:
+    if demo:
+        return ["The demo's mail is only captured."]
     if settings.way_out is None:
         return ["Mail is only captured. Set MAILYARD_DELIVERY_URL to send it."]
     lines = [f"Mail leaves through {settings.way_out}"]

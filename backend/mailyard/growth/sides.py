@@ -4,12 +4,11 @@ from collections.abc import Iterator
 from contextlib import ExitStack, closing, contextmanager
 from pathlib import Path
 
-from dotenv import dotenv_values
-
 from mailyard.errors import Conflict, Misconfigured
 from mailyard.growth.plan import moving
 from mailyard.monitoring.bulletins import LIFETIME
 from mailyard.settings import EMBEDDED, Settings
+from mailyard.settings.env_file import read_env_file
 from mailyard.stores.folder import holding
 from mailyard.stores.secret_keys import KEY_FILE
 from mailyard.yard import Yard
@@ -69,11 +68,8 @@ def open_sides(origin: Path, settings: Settings) -> Iterator[tuple[Yard, Yard]]:
 
 def _settings_in(file: Path, target: Settings) -> Settings:
     """Only where its stores are. The environment is the target's, so none of that is taken from it."""
-    try:
-        lines = {name.upper(): text for name, text in dotenv_values(file, encoding="utf-8-sig").items()}
-    except (OSError, UnicodeError):
-        raise Misconfigured(f"{file} cannot be read as a file of settings.") from None
-    stores = {name: (lines.get(f"MAILYARD_{name.upper()}") or "").strip() or None for name in EMBEDDED}
+    lines = read_env_file(file)
+    stores = {name: lines.get(f"MAILYARD_{name.upper()}", "").strip() or None for name in EMBEDDED}
     folder = Path(lines.get("MAILYARD_DATA_DIR") or Settings.model_fields["data_dir"].default).expanduser()
     return target.model_copy(update={**stores, "data_dir": file.absolute().parent / folder})
 

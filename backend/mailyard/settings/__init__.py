@@ -1,13 +1,11 @@
 """The operator's settings: `MAILYARD_*` environment variables, or a `.env` file."""
 
 import os
-from collections.abc import Iterable
 from difflib import get_close_matches
 from pathlib import Path
 from typing import Annotated, Literal
 from urllib.parse import urlsplit
 
-from dotenv import dotenv_values
 from pydantic import Field, ValidationError, ValidationInfo, field_validator
 from pydantic_settings import BaseSettings, SettingsConfigDict
 
@@ -17,19 +15,21 @@ from mailyard.mail.pools import Origin
 from mailyard.mail.trail import Stream
 from mailyard.mail.way_out import WayOut, parse_way_out
 from mailyard.settings import kinds
+from mailyard.settings.env_file import ENCODING, ENV_FILE, read_env_file
 from mailyard.settings.kinds import CAPTURE as CAPTURE
 
 EMBEDDED = dict.fromkeys(
     ["database_url", "kafka_url", "cassandra_url", "redis_url", "s3_url", "search_url", "etcd_url", "region"]
 )
 """The settings that keep every store in the data folder."""
+_OF_SCRIPTS = ("URL", "KEY", "API_KEY")
 
 
 class Settings(BaseSettings):
     model_config = SettingsConfigDict(
         env_prefix="MAILYARD_",
-        env_file=".env",
-        env_file_encoding="utf-8-sig",
+        env_file=ENV_FILE,
+        env_file_encoding=ENCODING,
         env_ignore_empty=True,
         extra="ignore",
         frozen=True,
@@ -180,25 +180,32 @@ class Settings(BaseSettings):
 
 
 def load_settings() -> Settings:
+    for variable in read_env_file(ENV_FILE, optional=True):
+        _refuse_unknown(variable, in_file=True)
+    for variable in os.environ:
+        _refuse_unknown(variable.upper(), in_file=False)
     try:
-        _refuse_typos([*os.environ, *dotenv_values(".env", encoding="utf-8-sig")])
         return Settings()
-    except (OSError, UnicodeDecodeError) as error:
-        cause = error.strerror if isinstance(error, OSError) else "It is not in UTF-8"
-        raise Misconfigured(f"The .env file in the working folder cannot be read: {cause}.") from None
     except ValidationError as error:
         fault = error.errors()[0]
         cause = fault["msg"].removeprefix("Value error, ")
         raise Misconfigured(f"MAILYARD_{str(fault['loc'][0]).upper()} is wrong: {cause}.") from None
 
 
-def _refuse_typos(variables: Iterable[str]) -> None:
-    """Names that resemble no setting pass: scripts have their MAILYARD_KEY, and Kubernetes adds its own."""
+def ignored_in_file() -> list[str]:
+    """The file is not put into the environment, so libraries do not see these either."""
+    names = read_env_file(ENV_FILE, optional=True)
+    return [name for name in names if not name.startswith("MAILYARD_") and name not in os.environ]
+
+
+def _refuse_unknown(variable: str, *, in_file: bool) -> None:
+    """In the environment, a name that resembles no setting passes: Kubernetes adds its own."""
     known = [name.upper() for name in Settings.model_fields]
-    for variable in map(str.upper, variables):
-        name = variable.removeprefix("MAILYARD_")
-        if name == variable or name in known or name.startswith("TEST_"):
-            continue
-        shuffled = [one for one in known if sorted(one) == sorted(name)]
-        if meant := shuffled or get_close_matches(name, known, cutoff=0.82):
-            raise Misconfigured(f"{variable} is not a setting. Did you mean MAILYARD_{meant[0]}?")
+    name = variable.removeprefix("MAILYARD_")
+    if name == variable or name in (*known, *_OF_SCRIPTS) or name.startswith("TEST_"):
+        return
+    shuffled = [one for one in known if sorted(one) == sorted(name)]
+    if meant := shuffled or get_close_matches(name, known, cutoff=0.82):
+        raise Misconfigured(f"{variable} is not a setting. Did you mean MAILYARD_{meant[0]}?")
+    if in_file:
+        raise Misconfigured(f"{variable} in {ENV_FILE} is not a setting. docs/configuration.md lists them.")

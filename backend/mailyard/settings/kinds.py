@@ -124,11 +124,10 @@ def _postgresql(url: str) -> str:
 
 
 def _base_url(url: str) -> str:
-    parts = urlsplit(url)
-    plain = url.isascii() and url.isprintable() and not set(url) & set(" <>\"'?#")
-    if parts.scheme not in ("http", "https") or not parts.hostname or parts.path.strip("/") or not plain:
+    """In lower case, since whether cookies are Secure is told by its start."""
+    if not re.fullmatch(r"(?ai)https?://([\w-]+(\.[\w-]+)*\.?|\[[0-9a-f:.]+\])(:[0-9]+)?/*", url):
         raise ValueError("it must look like https://mail.example.com, with no path")
-    return _with_host(url).rstrip("/")
+    return _with_host(url).lower().rstrip("/")
 
 
 def _way_out(url: str) -> str:

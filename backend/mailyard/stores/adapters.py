@@ -99,7 +99,8 @@ class _Choice:
         self._settings = settings
         self._clock = clock
         self._servers: dict[str, Server] = {}
-        self._tables = self._serve("database", Tables(self._open_group))
+        setting = "MAILYARD_DATABASE_URL" if settings.database_url else "MAILYARD_DATA_DIR"
+        self._tables = self._serve("database", Tables(self._open_group, setting))
 
     def stores(self) -> Stores:
         settings, clock = self._settings, self._clock
