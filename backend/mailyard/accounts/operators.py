@@ -5,6 +5,7 @@ from sqlalchemy import Connection, select
 from mailyard.accounts.audit.log import AuditLog
 from mailyard.accounts.names import checked_email
 from mailyard.accounts.tables import users
+from mailyard.accounts.vouching import vouch_for
 from mailyard.clock import Clock
 from mailyard.errors import NotFound
 from mailyard.ids import new_id
@@ -35,7 +36,9 @@ class Operators:
         person = self._database.insert(users).values(id=new_id("usr"), email=email, created_at=self._clock())
         with self._database.write() as connection:
             connection.execute(person.on_conflict_do_nothing())
-            appoint(connection, connection.execute(select(users.c.id).filter_by(email=email)).scalar_one())
+            user_id = connection.execute(select(users.c.id).filter_by(email=email)).scalar_one()
+            vouch_for(connection, user_id, self._audit)
+            appoint(connection, user_id)
             self._audit.record(connection, None, "operator.granted", email)
         return email
 

@@ -12,6 +12,7 @@ from mailyard.accounts.passwords import hash_password
 from mailyard.accounts.roles import Role
 from mailyard.accounts.scopes import Scope
 from mailyard.accounts.tables import memberships, tenants, users
+from mailyard.accounts.vouching import vouch_for
 from mailyard.clock import Clock
 from mailyard.errors import NotFound
 from mailyard.ids import new_id
@@ -48,10 +49,12 @@ class Tenants:
         self._clock = clock
 
     def create(self, name: str, owner_email: str, password: str | None = None) -> Tenant:
-        """An owner who already has a password keeps it."""
+        """On the operator's word. An owner who has a password keeps it, if their address is proved."""
         founding = Founding.checked(name, owner_email, password)
         with self._database.write() as connection:
-            return self.insert(connection, founding)[0]
+            tenant, user_id = self.insert(connection, founding)
+            vouch_for(connection, user_id, AuditLog(self._database, self._clock))
+        return tenant
 
     def insert(self, connection: Connection, founding: Founding) -> tuple[Tenant, str]:
         """The tenant, and its owner's id."""

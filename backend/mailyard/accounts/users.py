@@ -36,6 +36,12 @@ class Users:
         self._record_failure(email, client)
         raise Invalid("The email address or the password is wrong.")
 
+    def is_unproved(self, email: str) -> bool:
+        """Whether the address has an account that has never shown it to be its own."""
+        with self._database.read() as connection:
+            query = select(users.c.address_unproved).filter_by(email=checked_email(email))
+            return bool(connection.scalar(query))
+
     def change_password(self, session: Session, current: str, new: str, client: Client = None) -> None:
         """Also ends the person's other sessions and unused links."""
         self.require_password(session, current, client)

@@ -3,6 +3,7 @@
 import click
 
 from mailyard.cli.install import migrated_yard
+from mailyard.cli.operators import VOUCHED
 from mailyard.cli.output import answer, json_option
 from mailyard.domains.keys import KeyState
 from mailyard.domains.records import DnsRecord
@@ -24,6 +25,7 @@ def tenant() -> None:
 def create_tenant(name: str, owner: str, as_json: bool) -> None:
     """Create a workspace, with an API key that has every scope."""
     with migrated_yard() as yard:
+        warning = [VOUCHED] if yard.users.is_unproved(owner) else []
         created = yard.tenants.create(name, owner)
         yard.audit.write(created.id, "workspace.created", created.name, target_id=created.id)
         key = yard.api_keys.issue(created.id, "Made with the workspace").secret
@@ -34,6 +36,7 @@ def create_tenant(name: str, owner: str, as_json: bool) -> None:
         f"Workspace  {created.id}",
         f"API key    {key}  (shown only now)",
         f"Sign in    {link}",
+        *warning,
     )
 
 

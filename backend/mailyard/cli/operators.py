@@ -7,6 +7,11 @@ from mailyard.cli.install import migrated_yard
 from mailyard.cli.output import answer, json_option
 from mailyard.console.messages.model import Sighting
 
+VOUCHED = (
+    "This address had an account that never proved it, so its password, second factor and sessions are gone. "
+    "Give the link to the address's owner."
+)
+
 
 @click.group()
 def operator() -> None:
@@ -19,9 +24,11 @@ def operator() -> None:
 def grant(email: str, as_json: bool) -> None:
     """Let a person use the console at /operator. They need no workspace."""
     with migrated_yard() as yard:
+        warning = [VOUCHED] if yard.users.is_unproved(email) else []
         email = yard.console.operators.grant(email)
         link = yard.settings.public_url + yard.sign_in_links.for_user(email)
-    answer(as_json, {"email": email, "sign_in_url": link}, f"{email} is an operator.", f"Sign in: {link}")
+    lines = f"{email} is an operator.", f"Sign in: {link}", *warning
+    answer(as_json, {"email": email, "sign_in_url": link}, *lines)
 
 
 @operator.command()
