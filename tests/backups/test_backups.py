@@ -156,6 +156,12 @@ def test_a_backup_refuses_another_file_a_missing_folder_and_other_stores(yard, c
     assert file.read_text() == "notes"
 
 
+@pytest.mark.parametrize("command", ["backup mailyard.backup", "recovery begin", "secret-key rotate"])
+def test_the_wrong_folder_is_not_taken_for_an_empty_install(commands, new, file, command):
+    assert f"no install in MAILYARD_DATA_DIR ({new})" in commands.refusal(*command.split(), data_dir=new)
+    assert (new.exists(), file.exists()) == (False, False)
+
+
 def with_entry(whole, name):
     with (
         tarfile.open(fileobj=io.BytesIO(whole)) as old,
@@ -169,6 +175,7 @@ def with_entry(whole, name):
 
 def test_a_damaged_or_foreign_file_restores_nothing(yard, commands, file, new):
     commands.json("backup", file)
+    assert file.stat().st_mode & 0o777 == 0o600
     whole = file.read_bytes()
     plain = gzip.decompress(whole)
     for content, cause in [

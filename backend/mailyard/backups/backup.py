@@ -18,7 +18,7 @@ from mailyard.stores.adapters import Stores, open_stores
 from mailyard.stores.blobs.spared import Spared
 from mailyard.stores.blobs.syncing import sync_folder
 from mailyard.stores.copies import Copies
-from mailyard.stores.folder import holding
+from mailyard.stores.folder import holding, require_install
 from mailyard.stores.secret_keys import KEY_FILE, SPARE_FILE
 from mailyard.stores.vault import PROOFS
 from mailyard.stores.versions import version_of
@@ -30,6 +30,7 @@ def back_up(settings: Settings, path: Path, clock: Clock) -> tuple[Header, Tally
     """`path` appears only once it has been read back whole."""
     require_embedded(settings)
     with disk_faults("No backup was made"):
+        require_install(settings)
         _refuse_if_taken(path)
         with (
             TemporaryDirectory(".partial", f".{path.name[:100]}.", path.parent) as name,

@@ -1,5 +1,6 @@
 """`mailyard recovery`: the hold on sending after a restore."""
 
+from contextlib import AbstractContextManager
 from dataclasses import asdict, replace
 
 import click
@@ -7,6 +8,9 @@ import click
 from mailyard.cli.install import migrated_yard
 from mailyard.cli.output import answer, json_option
 from mailyard.recovery.recovery import Waiting
+from mailyard.settings import load_settings
+from mailyard.stores.folder import require_install
+from mailyard.yard import Yard
 
 HELD = "Sending is held, since a backup was restored. See `mailyard recovery status`."
 
@@ -23,7 +27,7 @@ def begin(as_json: bool) -> None:
 
     It holds all sending, pauses what was under way, and makes mail clients fetch their folders again.
     """
-    with migrated_yard() as yard:
+    with _restored_yard() as yard:
         yard.recovery.begin()
         waiting = yard.recovery.waiting()
     answer(as_json, value_of(waiting), *lines_of(waiting))
@@ -33,7 +37,7 @@ def begin(as_json: bool) -> None:
 @json_option
 def status(as_json: bool) -> None:
     """Say whether sending is held, and what is waiting."""
-    with migrated_yard() as yard:
+    with _restored_yard() as yard:
         waiting = yard.recovery.waiting()
     answer(as_json, value_of(waiting), *lines_of(waiting))
 
@@ -47,12 +51,17 @@ def status(as_json: bool) -> None:
 @json_option
 def release(nothing_lost: bool, as_json: bool) -> None:
     """Let the install send again."""
-    with migrated_yard() as yard:
+    with _restored_yard() as yard:
         was = yard.recovery.release(nothing_lost=nothing_lost)
         now = replace(yard.recovery.waiting(), queues=was.queues)
     resumed = [f"Campaigns and sequences resumed: {len(was.paused):,}"] if nothing_lost else []
     lines = ["Sending is released. These go within five minutes:", *_queues(was), *resumed, *_paused(now)]
     answer(as_json, value_of(now), *lines)
+
+
+def _restored_yard() -> AbstractContextManager[Yard]:
+    require_install(settings := load_settings())
+    return migrated_yard(settings)
 
 
 def value_of(waiting: Waiting) -> dict[str, object]:

@@ -8,7 +8,7 @@ from mailyard.accounts.audit.actors import COMMAND_LINE, acting
 from mailyard.cli.output import answer, json_option
 from mailyard.errors import Misconfigured
 from mailyard.settings import Settings, load_settings
-from mailyard.stores.folder import holding, usable
+from mailyard.stores.folder import holding, require_install, usable
 from mailyard.stores.resealing import Resealed, reseal
 from mailyard.stores.secret_keys import KEY_FILE, KeyFiles
 from mailyard.yard import Yard
@@ -30,6 +30,7 @@ def rotate(as_json: bool) -> None:
     """
     settings = load_settings()
     configure_logs(settings.log_level)
+    require_install(settings)
     if settings.secret_key and settings.spare_secret_key in (None, settings.secret_key):
         raise Misconfigured(
             "Set MAILYARD_SECRET_KEY to the new key, and MAILYARD_SPARE_SECRET_KEY to the old one."

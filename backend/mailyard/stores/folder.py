@@ -6,8 +6,18 @@ from contextlib import ExitStack, contextmanager
 from pathlib import Path
 
 from mailyard.errors import Conflict, Misconfigured
+from mailyard.settings import Settings
 
 IN_USE, RESTORING = "in-use.lock", "restoring"
+
+
+def require_install(settings: Settings) -> None:
+    """For a command that would otherwise make an empty install, and report its work on that as done."""
+    if not (settings.database_url or (settings.data_dir / "database.db").exists()):
+        raise Misconfigured(
+            f"There is no install in MAILYARD_DATA_DIR ({settings.data_dir.absolute()}). "
+            "Run this with the server's settings."
+        )
 
 
 @contextmanager
