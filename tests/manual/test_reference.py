@@ -9,6 +9,7 @@ from mailyard.cli import main
 from mailyard.settings import Settings
 from mailyard_smtp.imap.session import EXTENSIONS
 from mailyard_workers.plan import Role
+from tests.http.walk.routes import every_route
 
 ROOT = Path(__file__).parents[2]
 DOCS = ROOT / "docs"
@@ -97,6 +98,19 @@ def test_every_command_that_is_shown_exists_with_its_options():
         elif line not in main.commands:
             wrong.append(line)
     assert len(shown) > 50
+    assert wrong == []
+
+
+def test_every_route_that_is_shown_exists():
+    known = [(route.method, re.sub(r"\{.*?}", "[^/]+", route.path)) for route in every_route()]
+    shown = re.findall(r"`(GET|POST|PUT|PATCH|DELETE) (/v1/[^`?\s]+)", "\n".join(PAGES.values()))
+    wrong = [
+        (method, path)
+        for method, path in shown
+        if "…" not in path
+        and not any(method == one and re.fullmatch(pattern, path) for one, pattern in known)
+    ]
+    assert len(shown) > 100
     assert wrong == []
 
 
