@@ -7,6 +7,7 @@ from pathlib import PureWindowsPath
 from typing import IO
 
 from mailyard.errors import Invalid, TooLarge
+from mailyard.mail.uploaded_text import read_as
 from mailyard.templates.parts import MAX_SOURCE, MAX_SUBJECT
 from mailyard.templates.source import Format, Source
 from mailyard.templates.start_tags import Kind, Token, patched, tokens
@@ -50,16 +51,12 @@ def read_file(file: IO[bytes], filename: str) -> TemplateFile:
 
 def _decoded(data: bytes) -> str:
     """Editors save in UTF-8 and leave an older `<meta charset>` standing, so that comes second."""
-    from charset_normalizer import from_bytes
     from charset_normalizer.utils import any_specified_encoding
 
     declared = any_specified_encoding(data)
     # Browsers read ASCII and Latin-1 as Windows-1252 (WHATWG Encoding 4.2), and files rely on it.
     legacy = "cp1252" if declared in (None, "ascii", "latin_1", "utf_8", "utf_16") else str(declared)
-    order = ["utf_8", "utf_16", legacy]
-    matches = from_bytes(data, cp_isolation=order, threshold=1.0, preemptive_behaviour=False)
-    match = min(matches, key=lambda one: order.index(one.encoding), default=None)
-    if match is None:
+    if (match := read_as(data, legacy)) is None:
         raise Invalid(_NOT_HTML, field="file")
     return str(match).removeprefix("\ufeff").replace("\r\n", "\n").replace("\r", "\n")
 

@@ -100,6 +100,11 @@ def test_utf_8_is_never_taken_for_another_encoding(names):
     assert [person[1] for person in read("email,first_name,last_name\n" + rows)[0]] == names
 
 
+def test_a_cell_that_names_an_encoding_is_only_text():
+    people, _ = read("email,first_name,last_name\na@example.com,José,encoding=cp1252\n".encode())
+    assert people[0][1] == "José"
+
+
 def test_a_file_that_changes_encoding_is_refused_with_the_place():
     filler = "".join(f"r{n}@example.com,{'x' * 150},\n" for n in range(4000))
     with pytest.raises(Invalid, match=r"not all utf-8 text.*after “zoe@example\.com,Zo”"):

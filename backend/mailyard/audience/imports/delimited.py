@@ -12,13 +12,13 @@ from typing import IO
 from mailyard.audience.imports.cells import looks_like_address
 from mailyard.audience.imports.limits import MAX_ROW_LENGTH
 from mailyard.errors import Invalid, TooLarge
+from mailyard.mail.uploaded_text import read_as
 
 Row = tuple[int, list[str]]
 """The line or row on which it starts, from 1, and its cells."""
 
 _SEPARATORS = ",;\t|"
 _QUOTED_CELL = re.compile(rf'(?<![^{_SEPARATORS}\r\n])"(?:[^"]++|"")*+"(?![^{_SEPARATORS}\r\n])')
-_ENCODINGS = ["utf_8", "utf_16", "cp1252"]
 _BLOCK = 256 * 1024
 _NOT_TEXT = (
     "This is not a CSV, XLSX or ZIP file: it holds bytes that text does not. "
@@ -38,8 +38,6 @@ def named_encoding(name: str) -> str:
 
 
 def detect_encoding(file: IO[bytes]) -> str:
-    from charset_normalizer import from_bytes
-
     # ASCII tells nothing, so the sample is the first block that holds anything else.
     while (sample := file.read(_BLOCK)) and sample.isascii():
         pass
@@ -47,10 +45,7 @@ def detect_encoding(file: IO[bytes]) -> str:
     while sample and len(sample) < 2 * _BLOCK and not sample[-2:].isascii() and (more := file.read(2)):
         sample += more
     file.seek(0)
-    matches = from_bytes(sample, cp_isolation=_ENCODINGS, threshold=1.0)
-    # Not `best()`, which ranks by how much like prose the text is, and garbles a short UTF-8 "Z€".
-    match = min(matches, key=lambda match: _ENCODINGS.index(match.encoding), default=None)
-    if match is None:
+    if (match := read_as(sample)) is None:
         raise Invalid(_NOT_TEXT, field="encoding")
     return codecs.lookup(match.encoding).name
 
