@@ -5,11 +5,8 @@ from collections.abc import Mapping
 from typing import TypeGuard
 
 from cryptography.exceptions import UnsupportedAlgorithm
-from cryptography.hazmat.primitives.asymmetric import ec, padding, rsa
-from cryptography.hazmat.primitives.asymmetric.utils import decode_dss_signature
-from cryptography.hazmat.primitives.hashes import SHA256
+from cryptography.hazmat.primitives.asymmetric import ec, rsa
 from cryptography.hazmat.primitives.serialization import Encoding, PublicFormat, load_der_private_key
-from msgspec import json
 
 CURVE = ec.SECP256R1()
 
@@ -44,12 +41,10 @@ def read_pem(text: str) -> object:
 def jwt(
     key: ec.EllipticCurvePrivateKey | rsa.RSAPrivateKey, claims: Mapping[str, object], kid: str = ""
 ) -> str:
-    algorithm = "RS256" if isinstance(key, rsa.RSAPrivateKey) else "ES256"
-    header = {"alg": algorithm, "typ": "JWT"} | ({"kid": kid} if kid else {})
-    signed = f"{base64url(json.encode(header))}.{base64url(json.encode(claims))}"
+    from joserfc.jwk import ECKey, RSAKey
+    from joserfc.jwt import encode
+
+    header = {"kid": kid} if kid else {}
     if isinstance(key, rsa.RSAPrivateKey):
-        signature = key.sign(signed.encode(), padding.PKCS1v15(), SHA256())
-    else:
-        r, s = decode_dss_signature(key.sign(signed.encode(), ec.ECDSA(SHA256())))
-        signature = r.to_bytes(32) + s.to_bytes(32)  # RFC 7518 3.4
-    return f"{signed}.{base64url(signature)}"
+        return encode({"alg": "RS256", **header}, dict(claims), RSAKey.import_key(key))
+    return encode({"alg": "ES256", **header}, dict(claims), ECKey.import_key(key))
