@@ -5,9 +5,10 @@ from typing import Protocol
 
 from sqlalchemy import Connection
 
+from mailyard.sizes import in_largest_unit
+
 SUSPENDED = "This workspace is suspended, so nothing is sent until the operator restores it."
 IN_REVIEW = "This workspace is new, and sending this much waits for the operator's approval."
-_UNITS = (("TB", 2**40), ("GB", 2**30), ("MB", 2**20), ("KB", 2**10))
 
 
 class Measure(StrEnum):
@@ -26,8 +27,8 @@ class Measure(StrEnum):
     def amount(self, number: int) -> str:
         if self is not Measure.STORAGE:
             return f"{number:,}"
-        unit, size = next((one for one in _UNITS if number >= one[1]), ("bytes", 1))
-        return f"{number / size:,.1f}".removesuffix(".0") + f" {unit}"
+        size, unit = in_largest_unit(number)
+        return f"{size:,.1f}".removesuffix(".0") + f" {unit}"
 
     def in_words(self, number: int) -> str:
         if self is Measure.STORAGE:

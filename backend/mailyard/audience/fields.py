@@ -10,6 +10,7 @@ import msgspec
 
 from mailyard.errors import Invalid
 from mailyard.mail.addresses import MAX_NAME, BadAddress, NamedAddress, normalise, parse_named_address
+from mailyard.mail.characters import CONTROLS
 
 MAX_TAG = 100
 MAX_TAGS = 200
@@ -19,7 +20,6 @@ MAX_ATTRIBUTE_BYTES = 64 * 1024
 MAX_NESTING = 10
 MAX_SOURCE = 300
 
-_CONTROLS = re.compile(r"[\x00-\x1f\x7f-\x9f]")
 # What word processors and web pages do to an address on its way into a spreadsheet.
 _PASTED = str.maketrans(
     {"’": "'", "‘": "'", **dict.fromkeys("\u200b\u200e\u200f\u202a\u202c\u2060\ufeff\xad")}
@@ -55,7 +55,7 @@ def address_and_name(text: str) -> tuple[str, str]:
 def line(text: str, field: str, limit: int = MAX_NAME) -> str:
     """One line with single spaces, which is safe in a mail header."""
     if not text.isprintable() or "  " in text:
-        text = " ".join(_CONTROLS.sub(" ", text).split())
+        text = " ".join(CONTROLS.sub(" ", text).split())
     if len(text) > limit:
         raise Invalid(f"The {field.replace('_', ' ')} is longer than {limit} characters.", field=field)
     return text.strip()

@@ -59,6 +59,10 @@ class Lists:
             rows = connection.execute(_LISTS.where(lists.c.tenant_id == tenant_id)).all()
         return sorted((MailingList(*row) for row in rows), key=lambda one: (one.name.casefold(), one.id))
 
+    def names(self, tenant_id: str) -> dict[str, str]:
+        """By id, in order of name."""
+        return {one.id: one.name for one in self.all(tenant_id)}
+
     def page(self, tenant_id: str, paging: Paging) -> Page[MailingList]:
         """Oldest first."""
         query = _LISTS.where(lists.c.tenant_id == tenant_id, lists.c.id > (paging.after or ""))

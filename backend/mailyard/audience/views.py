@@ -2,7 +2,7 @@
 
 from collections.abc import Collection, Sequence
 from dataclasses import dataclass
-from datetime import UTC, datetime, timedelta
+from datetime import datetime
 from enum import StrEnum
 from typing import Any
 
@@ -11,8 +11,7 @@ from mailyard.audience.tables import memberships
 from mailyard.mail.addresses import readable
 from mailyard.stores.database import Database
 from mailyard.stores.ledger.suppressions import EMAIL, Suppression, Suppressions
-
-_EPOCH = datetime(1970, 1, 1, tzinfo=UTC)
+from mailyard.stores.schema import from_microseconds
 
 
 class Status(StrEnum):
@@ -83,8 +82,8 @@ def view(
         status = Status.SUBSCRIBED if confirmed else Status.UNCONFIRMED
         if any(one.stops_campaign_to([list_id]) for one in stops.get(address, ())):
             status = Status.UNSUBSCRIBED
-        consent = Consent(source, None if at is None else _time(at), ip)
-        membership = Membership(list_id, status, _time(added_at), consent, bool(confirmed))
+        consent = Consent(source, None if at is None else from_microseconds(at), ip)
+        membership = Membership(list_id, status, from_microseconds(added_at), consent, bool(confirmed))
         on_lists.setdefault(address, []).append(membership)
     return [
         Contact(
@@ -95,15 +94,11 @@ def view(
             one.timezone,
             one.tags,
             one.attributes,
-            _time(one.created_at),
-            _time(one.updated_at),
+            from_microseconds(one.created_at),
+            from_microseconds(one.updated_at),
             on_lists.get(address, []),
             stops.get(address, []),
         )
         for address in addresses
         if (one := stored.get(address))
     ]
-
-
-def _time(microseconds: int) -> datetime:
-    return _EPOCH + timedelta(microseconds=microseconds)

@@ -12,8 +12,9 @@ from mailyard.cli.mailboxes import mailbox_at, password_option, read_password
 from mailyard.cli.output import answer, json_option
 from mailyard.errors import NotFound
 from mailyard.mailboxes.folder_names import named
-from mailyard.mailboxes.moving.model import GB, MAX_UNPACKED, Tally
+from mailyard.mailboxes.moving.model import MAX_UNPACKED, Tally
 from mailyard.mailboxes.moving.remote import Account, Method, Security
+from mailyard.sizes import GB
 
 
 @click.command("import")

@@ -4,8 +4,9 @@ import re
 
 from mailyard.accounts.allowance import Measure
 from mailyard.errors import Invalid
+from mailyard.sizes import UNITS
 
-_UNITS = {"TB": 2**40, "GB": 2**30, "MB": 2**20, "KB": 2**10, "BYTES": 1}
+_UNITS = {**UNITS, "BYTES": 1}
 _COUNT = re.compile(r"[0-9]{1,18}|[0-9]{1,3}(,[0-9]{3}){1,5}")
 _SIZE = re.compile(rf"([0-9]{{1,18}}(?:\.[0-9]{{1,6}})?) ?({'|'.join(_UNITS)})")
 
@@ -30,7 +31,7 @@ def quota_text(measure: Measure, quota: int | None) -> str:
     """`read_quota` reads it back exactly, so saving a form again changes nothing."""
     if quota is None or measure is not Measure.STORAGE:
         return "" if quota is None else f"{quota:,}"
-    exact = (f"{quota / size:g} {unit}" for unit, size in _UNITS.items() if quota >= size > 1)
+    exact = (f"{quota / size:g} {unit}" for unit, size in UNITS.items() if quota >= size)
     return next(
         (one for one in exact if "e" not in one and read_quota(measure, one) == quota), f"{quota} bytes"
     )

@@ -8,12 +8,13 @@ from functools import lru_cache
 import idna
 from email_validator import EmailNotValidError, validate_email
 
+from mailyard.mail.characters import CONTROLS
+
 MAX_ADDRESS = 254  # RFC 5321 4.5.3.1.3, less the angle brackets
 MAX_NAME = 200
 
 _ATOM = r"[a-z0-9!#$%&'*+/=?^_`{|}~-]+"
 _PLAIN_LOCAL_PART = re.compile(rf"{_ATOM}(?:\.{_ATOM})*")
-_CONTROLS = re.compile(r"[\x00-\x1f\x7f-\x9f\u2028\u2029]")
 
 
 class BadAddress(ValueError):
@@ -75,7 +76,7 @@ def parse_named_address(text: str) -> NamedAddress:
         name = re.sub(r"\\(.)", r"\1", name[1:-1])
     elif "<" in name and "@" in name:
         raise BadAddress("Give one address, not several.")
-    if _CONTROLS.search(name):
+    if CONTROLS.search(name):
         raise BadAddress("The name cannot hold a line break or another control character.")
     if len(name) > MAX_NAME:
         raise BadAddress(f"The name is longer than {MAX_NAME} characters.")

@@ -9,11 +9,11 @@ from functools import lru_cache, partial
 from urllib.parse import quote
 
 from mailyard.mail.addresses import NamedAddress
+from mailyard.mail.characters import CONTROLS
 
 FOLD = "\r\n "
 _WIDTH = 66  # With the longest field name before it, a line stays within 78.
 _WORD_BYTES = 39  # In base64 and its frame that is 64 characters, and RFC 2047 allows lines of 76.
-_CONTROLS = re.compile(r"[\x00-\x1f\x7f-\x9f\u2028\u2029]+")
 _LINES = re.compile(rf"\S.{{0,{_WIDTH - 1}}}(?= |$)")
 _ATOMS = re.compile(r"[A-Za-z0-9' -]+")
 _NEXT_ADDRESS = f",{FOLD}"
@@ -83,7 +83,7 @@ def date(seconds: int) -> str:
 
 def _one_line(text: str) -> str:
     if not text.isprintable():
-        text = _CONTROLS.sub(" ", text)
+        text = CONTROLS.sub(" ", text)
     return " ".join(filter(None, text.split(" ")))
 
 

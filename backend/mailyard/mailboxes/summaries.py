@@ -3,6 +3,7 @@
 import hashlib
 from collections.abc import Sequence
 from dataclasses import replace
+from datetime import UTC, datetime
 
 from mailyard.mail.addresses import MAX_ADDRESS, MAX_NAME, NamedAddress
 from mailyard.mail.mime import ParsedMessage
@@ -45,3 +46,8 @@ def identified(message: ParsedMessage, source: Source) -> ParsedMessage:
 
 def _people(people: Sequence[NamedAddress]) -> tuple[NamedAddress, ...]:
     return tuple(NamedAddress(one.address[:MAX_ADDRESS], one.name[:MAX_NAME]) for one in people[:_MAX_PEOPLE])
+
+
+def storable_time(at: datetime) -> datetime:
+    """A client or an import may give a message any date."""
+    return min(max(at, datetime(1970, 1, 1, tzinfo=UTC)), datetime(3000, 1, 1, tzinfo=UTC))

@@ -4,16 +4,21 @@ from dataclasses import fields
 from typing import Any
 
 from msgspec import json
-from sqlalchemy import Row, select
+from sqlalchemy import Row, bindparam, select
 
 from mailyard.notifications.model import Consent, Content, Notice, Notification, Request, Stage, Status
 from mailyard.notifications.tables import notices, notifications
 from mailyard.providers.model import Channel
+from mailyard.stores.schema import Key
 
 _OF_NOTIFICATION = [field.name for field in fields(Notification)]
 _OF_NOTICE = [field.name for field in fields(Notice)]
 NOTIFICATIONS = select(*(notifications.c[name] for name in _OF_NOTIFICATION))
 NOTICES = select(*(notices.c[name] for name in _OF_NOTICE))
+IDS = bindparam("ids", expanding=True, type_=Key)
+NOTIFICATIONS_BY_ID = NOTIFICATIONS.where(notifications.c.id.in_(IDS))
+NOTICES_BY_ID = NOTICES.where(notices.c.id.in_(IDS))
+NOTICES_BY_NOTIFICATION = NOTICES.where(notices.c.notification_id.in_(IDS))
 _request = json.Decoder(Request).decode
 _addresses = json.Decoder(tuple[str, ...]).decode
 _content = json.Decoder(Content).decode

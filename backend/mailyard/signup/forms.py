@@ -77,7 +77,7 @@ class Forms:
 
     def lists_of(self, form: Form) -> dict[str, str]:
         """Their names by id, in the form's order."""
-        names = {one.id: one.name for one in self._lists.all(form.tenant_id)}
+        names = self._lists.names(form.tenant_id)
         return {one: names[one] for one in form.definition.list_ids if one in names}
 
     def refuse_if_list_is_needed(self, tenant_id: str, list_id: str) -> None:

@@ -13,7 +13,6 @@ from typing import NamedTuple
 from mailyard.templates.start_tags import Kind, Token, patched, tokens
 from mailyard.templates.syntax import tag_spans
 
-_Dress = tuple[str, str]
 _BARE, _COMMENT, _CSS_COMMENT = ("", ""), ("<!--", "-->"), ("/*", "*/")
 _CSS_LITERAL = re.compile(
     r"""/\*.*?(?:\*/|\Z)|"(?:\\.|[^"\\\n])*+"?|'(?:\\.|[^'\\\n])*+'?|url\([^"')]*+""",

@@ -11,10 +11,10 @@ import msgspec
 from mailyard.accounts.allowance import Measure
 from mailyard.errors import Invalid, Misconfigured
 from mailyard.settings import Settings
+from mailyard.sizes import GB
 
 FREE = "free"
 MAX_LIMIT = 2**53
-GB = 2**30
 
 
 @dataclass(frozen=True, slots=True)

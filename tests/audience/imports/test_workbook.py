@@ -9,6 +9,7 @@ import pytest
 from mailyard.audience.imports import limits, reading
 from mailyard.audience.imports.sheets import read_sheets
 from mailyard.errors import Invalid, TooLarge
+from mailyard.sizes import MB
 from tests.support.audience import counts, zipped
 
 LINK = '<Relationship Id="{0}" Type="http://example.org/relationships/{0}" Target="{1}"/>'
@@ -115,7 +116,7 @@ def test_a_workbook_that_cannot_be_read_is_refused_with_the_cause(case):
 
 
 def test_too_much_shared_text_is_refused_whatever_its_part_is_called(monkeypatch):
-    monkeypatch.setattr(limits, "MAX_WORKBOOK_TEXT", limits.MB)
+    monkeypatch.setattr(limits, "MAX_WORKBOOK_TEXT", MB)
     with pytest.raises(TooLarge, match=r"xl/words\.xml is over 1 MB"):
         list(rows_of(workbook(f"<row>{pointing_to(0)}</row>", LONGEST * 8)))
 
@@ -128,7 +129,7 @@ def test_a_huge_directory_is_refused_before_it_is_parsed(monkeypatch):
 
 
 def test_the_first_rows_of_many_sheets_cannot_fill_the_memory(monkeypatch):
-    monkeypatch.setattr(reading, "MAX_SAMPLES", limits.MB)
+    monkeypatch.setattr(reading, "MAX_SAMPLES", MB)
     content = zipped({f"{n}.csv": f"email,note\na@example.com,{'x' * 100_000}" for n in range(11)})
     with pytest.raises(TooLarge, match="Import them one at a time"):
         list(reading.tables(io.BytesIO(content), "file", None))

@@ -15,7 +15,7 @@ from mailyard.audience import fields, profiles
 from mailyard.audience.entries import OptOut
 from mailyard.audience.imports import reading
 from mailyard.audience.imports.delimited import named_encoding
-from mailyard.audience.imports.limits import MAX_UPLOAD, MB
+from mailyard.audience.imports.limits import MAX_UPLOAD
 from mailyard.audience.imports.mapping import read_mapping
 from mailyard.audience.imports.reading import Options, Part
 from mailyard.audience.imports.records import IMPORT_JOB, Import, ImportStatus, as_import, load_import
@@ -25,6 +25,7 @@ from mailyard.clock import Clock
 from mailyard.errors import Conflict, Invalid, NotFound, TooLarge
 from mailyard.ids import new_id
 from mailyard.paging import Page, Paging
+from mailyard.sizes import MB
 from mailyard.stores.blobs import Blobs, StoredFile
 from mailyard.stores.database import Database
 from mailyard.stores.jobs.queue import JobQueue

@@ -1,6 +1,6 @@
 """How much a file may hold."""
 
-MB = 1024 * 1024
+from mailyard.sizes import MB
 
 MAX_UPLOAD = 512 * MB
 MAX_UNPACKED = 1024 * MB

@@ -10,10 +10,11 @@ from mailyard.audience.imports.cells import looks_like_address
 from mailyard.audience.imports.columns import Use
 from mailyard.audience.imports.headers import Table, find_table
 from mailyard.audience.imports.layout import Layout, lay_out
-from mailyard.audience.imports.limits import MAX_SAMPLES, MAX_SHEETS, MB
+from mailyard.audience.imports.limits import MAX_SAMPLES, MAX_SHEETS
 from mailyard.audience.imports.mapping import Choice
 from mailyard.audience.imports.sheets import Sheet, read_sheets
 from mailyard.errors import Invalid, TooLarge
+from mailyard.sizes import MB
 
 
 @dataclass(frozen=True, slots=True)

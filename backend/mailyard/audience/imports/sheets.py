@@ -12,6 +12,7 @@ from mailyard.audience.imports import limits
 from mailyard.audience.imports.delimited import Row, detect_encoding, read_rows
 from mailyard.audience.imports.workbook import visible_sheets
 from mailyard.errors import Invalid, TooLarge
+from mailyard.sizes import MB
 
 _OTHER_FORMATS = {
     b"\xd0\xcf\x11\xe0": "an old Excel file (XLS), or a workbook with a password",
@@ -47,7 +48,7 @@ class _ShortReads:
         self._file = file
 
     def read(self, size: int = -1) -> bytes:
-        if size > 2 * limits.MB:
+        if size > 2 * MB:
             raise _too_many_files()
         return self._file.read(size)
 
@@ -97,10 +98,10 @@ def _check_sizes(members: list[zipfile.ZipInfo], size: int) -> None:
     if any(member.compress_type not in (zipfile.ZIP_STORED, zipfile.ZIP_DEFLATED) for member in members):
         raise Invalid("The ZIP is packed in an unusual way. Upload the files in it.", field="file")
     unpacked = sum(member.file_size for member in members)
-    if unpacked > min(limits.MAX_UNPACKED, 16 * limits.MB + limits.MAX_RATIO * size):
+    if unpacked > min(limits.MAX_UNPACKED, 16 * MB + limits.MAX_RATIO * size):
         raise TooLarge(
-            f"The file is too large once unpacked: {unpacked // limits.MB:,} MB. The limit is "
-            f"{limits.MAX_UNPACKED // limits.MB:,} MB, and {limits.MAX_RATIO} times the packed size.",
+            f"The file is too large once unpacked: {unpacked // MB:,} MB. The limit is "
+            f"{limits.MAX_UNPACKED // MB:,} MB, and {limits.MAX_RATIO} times the packed size.",
             field="file",
         )
 

@@ -16,12 +16,13 @@ from mailyard.audience.entries import Entry, OptOut
 from mailyard.audience.imports.cells import fold, looks_like_address
 from mailyard.audience.imports.columns import Use, use_of
 from mailyard.audience.imports.headers import too_wide
-from mailyard.audience.imports.limits import MAX_COLUMNS, MAX_ROWS, MB
+from mailyard.audience.imports.limits import MAX_COLUMNS, MAX_ROWS
 from mailyard.audience.imports.reading import Part
 from mailyard.audience.imports.rejects import Rejects
 from mailyard.audience.imports.rows import Rejected, RowReader, tidy
 from mailyard.audience.intake import BATCH
 from mailyard.errors import Invalid, TooLarge
+from mailyard.sizes import MB
 
 _STEP_ROWS = 2000
 _encode = msgspec.msgpack.Encoder().encode

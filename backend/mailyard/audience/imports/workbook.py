@@ -22,6 +22,7 @@ from mailyard.audience.imports.number_formats import shown_as, time_text
 from mailyard.audience.imports.shared_strings import SharedStrings, unescaped
 from mailyard.audience.imports.xml_parts import Element, elements, too_long
 from mailyard.errors import Invalid, TooLarge
+from mailyard.sizes import MB
 
 _LAST_ROW = 1_048_576
 _MOST_STYLES = 65_536
@@ -104,9 +105,7 @@ class _Workbook:
                     # Many cells can point to one long text, so the file's own size does not bound this.
                     self._text_length += length
                     if self._text_length > limits.MAX_UNPACKED:
-                        raise _too_much(
-                            f"The cells hold over {limits.MAX_UNPACKED // limits.MB:,} MB of text."
-                        )
+                        raise _too_much(f"The cells hold over {limits.MAX_UNPACKED // MB:,} MB of text.")
                     yield number, cells
                     cells, column, length = [], 0, 0
 

@@ -5,8 +5,9 @@ from typing import NoReturn
 from xml.parsers import expat
 from zipfile import ZipFile
 
-from mailyard.audience.imports.limits import MAX_CELL_LENGTH, MB
+from mailyard.audience.imports.limits import MAX_CELL_LENGTH
 from mailyard.errors import TooLarge
+from mailyard.sizes import MB
 
 Element = tuple[str, str, dict[str, str], str]
 """Its parent's name and its own, both without a prefix, its attributes and its text."""

@@ -10,7 +10,8 @@ from pydantic import Field
 
 from mailyard.http.rest import ApiRequest, Body, Collection, Once, Out, Paged, Scope, delete, get, patch, post
 from mailyard.http.routing import AROUND_A_FILE
-from mailyard.templates.images.fitting import MAX_UPLOAD, MB
+from mailyard.sizes import MB
+from mailyard.templates.images.fitting import MAX_UPLOAD
 
 
 class ImageIn(Body):

@@ -93,7 +93,7 @@ def _contact_page(request: PageRequest, contact_id: str) -> Html:
         contact=found,
         tags=tags_cell(found.tags),
         attributes={name: _as_typed(value) for name, value in sorted(found.attributes.items())},
-        list_names={one.id: one.name for one in yard.lists.all(tenant_id)},
+        list_names=yard.lists.names(tenant_id),
         removals=yard.suppression_list.removals(tenant_id, Paging(20), found.address).items,
         proofs=yard.consents.of(tenant_id, contact_id),
     )

@@ -20,7 +20,7 @@ def forms(request: PageRequest) -> Html:
         "signup/forms.html",
         forms=found,
         tallies=yard.consents.tallies([form.id for form in found]),
-        list_names={one.id: one.name for one in yard.lists.all(tenant_id)},
+        list_names=yard.lists.names(tenant_id),
     )
 
 

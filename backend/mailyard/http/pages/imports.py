@@ -30,7 +30,9 @@ class ShownColumn:
 @get("/imports")
 def imports(request: PageRequest) -> Html:
     page = request.yard.imports.page(request.tenant_id, request.paging())
-    return request.render("audience/imports.html", page=page, list_names=_list_names(request))
+    return request.render(
+        "audience/imports.html", page=page, list_names=request.yard.lists.names(request.tenant_id)
+    )
 
 
 @get("/imports/new", scope=Scope.AUDIENCE_WRITE)
@@ -82,12 +84,14 @@ def rejected_rows(request: PageRequest, import_id: FromPath[str]) -> Stream:
 
 
 def _upload_page(request: PageRequest) -> Html:
-    return request.render("audience/upload.html", list_names=_list_names(request), max_bytes=MAX_UPLOAD)
+    return request.render(
+        "audience/upload.html", list_names=request.yard.lists.names(request.tenant_id), max_bytes=MAX_UPLOAD
+    )
 
 
 def _import_page(request: PageRequest, import_id: str) -> Html:
     record = request.yard.imports.get(request.tenant_id, import_id)
-    list_name = _list_names(request).get(record.list_id or "")
+    list_name = request.yard.lists.names(request.tenant_id).get(record.list_id or "")
     if record.status is not ImportStatus.PREVIEW:
         return request.render("audience/import.html", record=record, list_name=list_name)
     preview = request.yard.imports.preview(request.tenant_id, import_id, encoding=request.query("encoding"))
@@ -98,10 +102,6 @@ def _import_page(request: PageRequest, import_id: str) -> Html:
         preview=preview,
         columns=_columns(preview),
     )
-
-
-def _list_names(request: PageRequest) -> dict[str, str]:
-    return {one.id: one.name for one in request.yard.lists.all(request.tenant_id)}
 
 
 def _columns(preview: Preview) -> list[ShownColumn]:

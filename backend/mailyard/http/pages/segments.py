@@ -32,7 +32,7 @@ _STARTS = {
 @get("/segments")
 def segments(request: PageRequest) -> Html:
     found = request.yard.segments.all(request.tenant_id)
-    names = {one.id: one.name for one in request.yard.lists.all(request.tenant_id)}
+    names = request.yard.lists.names(request.tenant_id)
     names |= _campaigns_named(request, Group(groups=tuple(one.rules for one in found)))
     summaries = {one.id: words.describe(one.rules, names) for one in found}
     return request.render("segments/segments.html", segments=found, summaries=summaries, starts=_STARTS)
@@ -131,7 +131,7 @@ def _menus(request: PageRequest, rules: Group) -> dict[str, Any]:
     return {
         "rules": rules,
         "attributes": sorted(set(attributes), key=lambda name: (name.casefold(), name)),
-        "lists": {one.id: one.name for one in yard.lists.all(tenant_id)},
+        "lists": yard.lists.names(tenant_id),
         "campaigns": {one.id: one.definition.name for one in recent} | _campaigns_named(request, rules),
         "has_room": len(list(rules.every_condition())) < checking.MAX_CONDITIONS,
         "max_depth": checking.MAX_DEPTH,

@@ -57,7 +57,9 @@ def remove_suppression(request: PageRequest) -> Html:
 @get("/suppressions/removals")
 def removals(request: PageRequest) -> Html:
     page = request.yard.suppression_list.removals(request.tenant_id, request.paging())
-    return request.render("audience/removals.html", page=page, list_names=_list_names(request))
+    return request.render(
+        "audience/removals.html", page=page, list_names=request.yard.lists.names(request.tenant_id)
+    )
 
 
 def _suppressions_page(request: PageRequest) -> Html:
@@ -65,18 +67,18 @@ def _suppressions_page(request: PageRequest) -> Html:
     page = request.yard.suppression_list.page(
         request.tenant_id, request.paging(), prefix=request.query("q"), reason=reason
     )
-    return request.render("audience/suppressions.html", page=page, list_names=_list_names(request))
+    return request.render(
+        "audience/suppressions.html", page=page, list_names=request.yard.lists.names(request.tenant_id)
+    )
 
 
 def _removal_page(request: PageRequest) -> Html:
     for entry in request.yard.suppression_list.of(request.tenant_id, request.query("address")):
         if (entry.reason, entry.scope) == (request.query("reason"), request.query("scope")):
-            return request.render("audience/removal.html", entry=entry, list_names=_list_names(request))
+            return request.render(
+                "audience/removal.html", entry=entry, list_names=request.yard.lists.names(request.tenant_id)
+            )
     return request.redirect("/suppressions", "That suppression is no longer there.", "info")
-
-
-def _list_names(request: PageRequest) -> dict[str, str]:
-    return {one.id: one.name for one in request.yard.lists.all(request.tenant_id)}
 
 
 def _reason(text: str) -> Reason:

@@ -12,6 +12,7 @@ from mailyard.bundled import TEMPLATES
 from mailyard.http.site.forms import FormState
 from mailyard.http.static import static_url
 from mailyard.mail.addresses import readable
+from mailyard.sizes import in_largest_unit
 
 _MACROS = ("icons", "controls", "fields", "content")
 _form_state: ContextVar[FormState] = ContextVar("form_state")
@@ -47,10 +48,7 @@ def _percent(part: float, whole: float) -> str:
 
 
 def _size(size: float) -> str:
-    for unit in ("bytes", "KB", "MB", "GB", "TB"):
-        if size < 1024 or unit == "TB":
-            break
-        size /= 1024
+    size, unit = in_largest_unit(size)
     return f"{size:,.{int(size < 10)}f}".removesuffix(".0") + f" {unit}"
 
 

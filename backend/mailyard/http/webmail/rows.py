@@ -7,10 +7,9 @@ from mailyard.mail.addresses import NamedAddress, readable
 from mailyard.mail.authentication.results import Result
 from mailyard.mailboxes.model import Access
 from mailyard.stores.mailboxes import State
-from mailyard.stores.mailboxes.records import DELETED, Folder, Role, StoredMessage
+from mailyard.stores.mailboxes.records import DELETED, OUTGOING, Folder, StoredMessage
 from mailyard.stores.schema import to_microseconds
 
-OUTGOING = (Role.DRAFTS, Role.SCHEDULED, Role.SENT)
 _MAX_NAMES = 3
 
 

@@ -7,6 +7,8 @@ from functools import partial
 from itertools import chain
 from typing import BinaryIO
 
+from mailyard.mail.characters import with_crlf
+
 BLOCK = 64 * 1024
 CRLF = b"\r\n"
 
@@ -48,12 +50,6 @@ def canonical(blocks: Iterable[bytes], relaxed: bool) -> Iterator[bytes]:
         line_ends += (len(block) - end) // 2
     if not (empty and relaxed):
         yield CRLF
-
-
-def with_crlf(text: bytes) -> bytes:
-    if text.count(b"\n") == text.count(CRLF):
-        return text
-    return text.replace(CRLF, b"\n").replace(b"\n", CRLF)
 
 
 def _evened(blocks: Iterable[bytes], relaxed: bool) -> Iterator[bytes]:

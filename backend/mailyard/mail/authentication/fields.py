@@ -6,7 +6,8 @@ from dataclasses import dataclass
 from functools import cached_property
 from typing import BinaryIO
 
-from mailyard.mail.authentication.body import CRLF, with_crlf
+from mailyard.mail.authentication.body import CRLF
+from mailyard.mail.characters import with_crlf
 from mailyard.mail.mime.parts import MAX_HEADER
 
 _FIRST_READ = 16 * 1024

@@ -5,6 +5,7 @@ from collections.abc import Iterator
 from dataclasses import dataclass, field
 
 from mailyard.mail.addresses import MAX_ADDRESS, MAX_NAME, BadAddress, NamedAddress, normalise
+from mailyard.mail.characters import CONTROLS
 from mailyard.mail.mime.words import decode_words, undisguised
 
 # An encoded word is taken whole, since mailers leave commas in it, and is decoded only as a name:
@@ -19,7 +20,6 @@ _ESCAPE = re.compile(r"\\(.)", re.DOTALL)
 _ROUTE = re.compile(r"\A(?:[\s,]*+@[^:]*+|mailto):", re.IGNORECASE)
 _PADDED_DOT = re.compile(r" ?([.@]) ?")
 _NEEDLESS_QUOTES = re.compile(r'\A"([\w.+-]++)"(?=@)')
-_UNPRINTABLE = re.compile(r"[\x00-\x1f\x7f-\x9f\u2028\u2029]")
 
 
 @dataclass(slots=True)
@@ -123,7 +123,7 @@ def _closed_up(address: str) -> str:
 
 
 def _normal(address: str) -> str:
-    address = undisguised(_UNPRINTABLE.sub("", address))
+    address = undisguised(CONTROLS.sub("", address))
     try:
         return normalise(_NEEDLESS_QUOTES.sub(r"\1", address))
     except BadAddress:

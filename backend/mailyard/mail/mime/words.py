@@ -3,11 +3,11 @@
 import binascii
 import re
 
+from mailyard.mail.characters import CONTROLS
 from mailyard.mail.mime import charsets
 from mailyard.mail.mime.transfer import from_base64
 
 _WORD = re.compile(r"=\?([^?\s]{1,60})\?([bBqQ])\?([^?]*+)\?=")
-_CONTROLS = re.compile(r"[\x00-\x1f\x7f-\x9f\u2028\u2029]+")
 _DIRECTION_OVERRIDES = re.compile("[\u202a-\u202e\u2066-\u2069]")
 
 
@@ -15,7 +15,7 @@ def decode_words(value: str) -> str:
     """On one line, with no control character."""
     if "=?" in value:
         value = _decoded(value)
-    return (value if value.isprintable() else _CONTROLS.sub(" ", value)).strip()
+    return (value if value.isprintable() else CONTROLS.sub(" ", value)).strip()
 
 
 def undisguised(name: str) -> str:

@@ -15,7 +15,7 @@ import structlog
 from mailyard.accounts.limits import TooMany
 from mailyard.mailboxes.model import Mailbox
 from mailyard.stores.mailboxes import MailStore, State
-from mailyard.stores.mailboxes.records import DRAFT, Change, Kind, Role
+from mailyard.stores.mailboxes.records import DRAFT, OUTGOING, Change, Kind
 from mailyard.stores.signals import Listener, Signals
 
 MAX_SESSIONS = 2000
@@ -28,7 +28,6 @@ _LOOKS_AT_ONCE = 50
 _POLL_SECONDS = 0.2
 _PAGE = 500
 _FURTHEST_BACK = 10_000
-_OWN_WRITING = (Role.DRAFTS, Role.SCHEDULED, Role.SENT)
 
 log = structlog.get_logger()
 
@@ -153,4 +152,4 @@ def _is_arrival(change: Change, state: State) -> bool:
     if change.kind is not Kind.MESSAGE_ADDED or DRAFT in change.flags:
         return False
     folder = state.folder(change.folder_id)
-    return not (folder and folder.role in _OWN_WRITING)
+    return not (folder and folder.role in OUTGOING)

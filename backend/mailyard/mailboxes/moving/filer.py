@@ -22,7 +22,7 @@ from mailyard.mailboxes.moving.model import Found, Item, Skipped, Tally
 from mailyard.mailboxes.moving.places import printable
 from mailyard.mailboxes.reader import Reader
 from mailyard.mailboxes.revision import Revision
-from mailyard.mailboxes.summaries import identified, summarise
+from mailyard.mailboxes.summaries import identified, storable_time, summarise
 from mailyard.mailboxes.syncing.flags import MAX_KEYWORDS, SYSTEM_FLAGS, spelt_for
 from mailyard.mailboxes.writer import NewMessage, Writer
 from mailyard.stores.blobs import Blobs, Deposit
@@ -31,7 +31,6 @@ from mailyard.stores.mailboxes.records import DRAFT, Folder, Notes, Role, Source
 SKIPS_KEPT = 100
 _BATCH, _BATCH_BYTES = 100, 8 * 2**20
 _FLAG = re.compile(r"\\?[!#$&'+-\[^-z|~]+")  # An atom, or IMAP could not name it.
-_EARLIEST, _LATEST = datetime(1970, 1, 1, tzinfo=UTC), datetime(3000, 1, 1, tzinfo=UTC)
 
 log = structlog.get_logger()
 
@@ -143,7 +142,7 @@ class Filer:
                 deposits.append(Deposit(draft, mailbox.tenant_id, [source.pin]))
                 summary, dated = _read(one.raw, source)
                 at = one.received_at or dated or self._clock()
-                at = min(max(at if at.tzinfo else at.replace(tzinfo=UTC), _EARLIEST), _LATEST)
+                at = storable_time(at if at.tzinfo else at.replace(tzinfo=UTC))
                 flags = _flags(one, folder, keywords[folder.id])
                 notes = Notes(import_id=f"{round_id} {folder.id}")
                 messages.append(NewMessage(message_id, source, summary, at, folder.id, flags, notes))

@@ -12,8 +12,9 @@ from typing import IO, Any
 
 from mailyard.errors import Invalid, TooLarge
 from mailyard.mailboxes.moving import maildir, mbox
-from mailyard.mailboxes.moving.model import GB, MAX_UNPACKED, Item, Skipped
+from mailyard.mailboxes.moving.model import MAX_UNPACKED, Item, Skipped
 from mailyard.mailboxes.moving.places import place
+from mailyard.sizes import GB
 
 NOT_MAIL = "This is not an mbox, or a zip or tar archive of mboxes or Maildirs."
 _MAX_INDEX = 32 * 2**20

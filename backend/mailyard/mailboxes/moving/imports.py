@@ -15,11 +15,12 @@ from mailyard.ids import new_id
 from mailyard.mailboxes.directory.tables import mailboxes
 from mailyard.mailboxes.model import Mailbox
 from mailyard.mailboxes.moving import files
-from mailyard.mailboxes.moving.model import GB, MAX_UPLOAD, Tally
+from mailyard.mailboxes.moving.model import MAX_UPLOAD, Tally
 from mailyard.mailboxes.moving.places import printable
 from mailyard.mailboxes.moving.remote import Account, vetted
 from mailyard.mailboxes.moving.tables import imports
 from mailyard.providers.guard import Guard
+from mailyard.sizes import GB
 from mailyard.stores.adapters import Stores
 
 MAIL_IMPORT_JOB = "mail import"

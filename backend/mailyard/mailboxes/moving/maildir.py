@@ -6,8 +6,8 @@ from pathlib import PurePosixPath
 from typing import IO
 
 from mailyard.mail import utf7
+from mailyard.mail.characters import with_crlf
 from mailyard.mailboxes.model import MAX_MESSAGE_BYTES
-from mailyard.mailboxes.moving.mbox import with_crlf
 from mailyard.mailboxes.moving.model import TOO_LARGE, Found, Skipped
 from mailyard.mailboxes.moving.places import place
 from mailyard.stores.mailboxes.records import ANSWERED, DELETED, DRAFT, FLAGGED, FORWARDED, SEEN

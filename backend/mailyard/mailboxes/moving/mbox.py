@@ -6,6 +6,7 @@ from datetime import UTC, datetime
 from email.utils import parsedate_to_datetime
 from typing import IO
 
+from mailyard.mail.characters import with_crlf
 from mailyard.mailboxes.model import MAX_MESSAGE_BYTES
 from mailyard.mailboxes.moving.model import TOO_LARGE, Found, Skipped
 from mailyard.mailboxes.moving.status_fields import sorted_out
@@ -24,10 +25,6 @@ _LINE = 64 * 1024
 
 def is_mbox(start: bytes) -> bool:
     return bool(_SEPARATOR.match(start))
-
-
-def with_crlf(raw: bytes) -> bytes:
-    return raw.replace(b"\r\n", b"\n").replace(b"\n", b"\r\n")
 
 
 def read(file: IO[bytes], name: str, folder: str | Role) -> Iterator[Found | Skipped]:

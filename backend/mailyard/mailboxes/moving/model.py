@@ -6,9 +6,9 @@ from datetime import datetime
 from msgspec import Struct
 
 from mailyard.mailboxes.model import MAX_MESSAGE_BYTES
+from mailyard.sizes import GB
 from mailyard.stores.mailboxes.records import Role
 
-GB = 2**30
 MAX_UPLOAD = 2 * GB
 MAX_UNPACKED = 20 * GB
 TOO_LARGE = f"It is larger than {MAX_MESSAGE_BYTES // 2**20} MB."

@@ -12,6 +12,7 @@ from sqlalchemy import ColumnElement, Connection, func, select
 from mailyard.clock import Clock
 from mailyard.errors import Conflict, NotFound, TooLarge
 from mailyard.ids import new_id
+from mailyard.mail.characters import CONTROLS
 from mailyard.mail.compose import OCTETS
 from mailyard.mail.mime.attachments import MAX_FILENAME
 from mailyard.mail.mime.words import undisguised
@@ -32,7 +33,6 @@ FULL = "The mailbox is full. Delete some mail and empty the trash."
 
 _ID = re.compile(r"upl_\w{1,60}", re.ASCII)
 _CONTENT_TYPE = re.compile(r"[a-z0-9][\w.+-]{0,126}/[a-z0-9][\w.+-]{0,126}", re.ASCII)  # RFC 6838 4.2
-_CONTROLS = re.compile(r"[\x00-\x1f\x7f-\x9f\u2028\u2029]+")
 _TYPES = mimetypes.MimeTypes()
 _UPLOADS = select(*(uploads.c[name] for name in ("id", "filename", "content_type", "size", "content_id")))
 
@@ -197,7 +197,7 @@ def _fits(connection: Connection, mailbox: Mailbox, size: int, needed: set[str])
 
 
 def _file_name(given: str) -> str:
-    name = undisguised(_CONTROLS.sub(" ", given).replace("\\", "/").rpartition("/")[2]).strip()
+    name = undisguised(CONTROLS.sub(" ", given).replace("\\", "/").rpartition("/")[2]).strip()
     if len(name) > MAX_FILENAME:
         name = name[: MAX_FILENAME - 20] + name[-20:]
     return name if name.strip(".") else "attachment"

@@ -4,7 +4,7 @@ from collections.abc import Collection, Sequence
 from contextlib import suppress
 from dataclasses import dataclass
 from dataclasses import replace as with_fields
-from datetime import UTC, datetime
+from datetime import datetime
 from functools import partial
 from typing import NamedTuple
 
@@ -18,7 +18,7 @@ from mailyard.mailboxes.contents import Contents, new_pin
 from mailyard.mailboxes.model import Mailbox
 from mailyard.mailboxes.reader import Reader
 from mailyard.mailboxes.revision import Revision
-from mailyard.mailboxes.summaries import identified, summarise
+from mailyard.mailboxes.summaries import identified, storable_time, summarise
 from mailyard.mailboxes.syncing.flags import Flagging, How, spelt_for
 from mailyard.mailboxes.syncing.stand_ins import stand_in_for
 from mailyard.mailboxes.writer import NewMessage, Writer, discard, in_commits, moved
@@ -26,7 +26,6 @@ from mailyard.stores.blobs import Blobs, Deposit
 from mailyard.stores.blobs.draft import Draft
 from mailyard.stores.mailboxes.records import DELETED, Folder, Mark, Role, Source, StoredMessage, Summary
 
-_EARLIEST, _LATEST = datetime(1970, 1, 1, tzinfo=UTC), datetime(3000, 1, 1, tzinfo=UTC)
 """A date outside these is a client's slip, and would overflow in some reader's time zone."""
 
 log = structlog.get_logger()
@@ -79,7 +78,7 @@ class Filing:
         source = Source(draft.digest, draft.size, new_pin(to.mailbox.id, message_id))
         self._blobs.keep([Deposit(draft, to.mailbox.tenant_id, [source.pin])])
         summary = self._summary(to, source)
-        at = min(max(at, _EARLIEST), _LATEST) if at else self._clock()
+        at = storable_time(at) if at else self._clock()
         new = NewMessage(message_id, source, summary, at, to.folder.id, spelt, sent_once=True)
         return self._writer.add(to.mailbox, [new])[0]
 

@@ -5,7 +5,7 @@ from collections.abc import Iterable, Mapping, Sequence
 from datetime import timedelta
 
 import structlog
-from sqlalchemy import bindparam, select
+from sqlalchemy import select
 
 from mailyard.delivery.errands import ErrandSource
 from mailyard.delivery.lanes import Lane
@@ -22,12 +22,17 @@ from mailyard.notifications.channels.rations import Rations
 from mailyard.notifications.channels.room import Room
 from mailyard.notifications.channels.waits import Place
 from mailyard.notifications.model import Notice, Notification, Stage, Status
-from mailyard.notifications.rows import NOTICES, NOTIFICATIONS, read_notice, read_notification
+from mailyard.notifications.rows import (
+    IDS,
+    NOTICES_BY_ID,
+    NOTIFICATIONS_BY_ID,
+    read_notice,
+    read_notification,
+)
 from mailyard.notifications.tables import notices, notifications
 from mailyard.providers.model import Channel
 from mailyard.stores.bus import Message
 from mailyard.stores.ledger.deliveries import State
-from mailyard.stores.schema import Key
 
 LANES = {
     channel: Lane(
@@ -39,13 +44,10 @@ LANES = {
     )
     for channel, topic in topics.LANES.items()
 }
-_IDS = bindparam("ids", expanding=True, type_=Key)
-_NOTICES = NOTICES.where(notices.c.id.in_(_IDS))
-_NOTIFICATIONS = NOTIFICATIONS.where(notifications.c.id.in_(_IDS))
 _WANTED = (
     select(notices.c.id)
     .join(notifications)
-    .where(notices.c.id.in_(_IDS), notices.c.stage == Stage.RELEASED.value)
+    .where(notices.c.id.in_(IDS), notices.c.stage == Stage.RELEASED.value)
     .where(notifications.c.status != Status.CANCELLED.value)
 )
 
@@ -64,9 +66,11 @@ class NoticeSource(ErrandSource[NoticeErrand]):
         desk, named = self._desk, [message.body.decode().partition(" ") for message in messages]
         ids = [notice_id for notice_id, _, _ in named]
         with desk.stores.database.read() as connection:
-            found = {row.id: read_notice(row) for row in connection.execute(_NOTICES, {"ids": ids}).all()}
+            found = {
+                row.id: read_notice(row) for row in connection.execute(NOTICES_BY_ID, {"ids": ids}).all()
+            }
             rows = connection.execute(
-                _NOTIFICATIONS, {"ids": [one.notification_id for one in found.values()]}
+                NOTIFICATIONS_BY_ID, {"ids": [one.notification_id for one in found.values()]}
             )
             parents = {row.id: read_notification(row) for row in rows.all()}
             places = desk.waits.places(connection, ids)

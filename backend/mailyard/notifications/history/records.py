@@ -10,14 +10,17 @@ from sqlalchemy import Connection, bindparam, select
 
 from mailyard.mail.addresses import parse_named_address
 from mailyard.notifications.model import Content, Notice, Notification, Request, Status
-from mailyard.notifications.rows import NOTICES, NOTIFICATIONS, read_notice, read_notification
+from mailyard.notifications.rows import (
+    IDS,
+    NOTICES_BY_ID,
+    NOTICES_BY_NOTIFICATION,
+    NOTIFICATIONS_BY_ID,
+    read_notice,
+    read_notification,
+)
 from mailyard.notifications.tables import notices, notifications
 from mailyard.providers.model import Channel
 
-_IDS = bindparam("ids", expanding=True, type_=notifications.c.id.type)
-_NOTIFICATIONS = NOTIFICATIONS.where(notifications.c.id.in_(_IDS))
-_THEIR_NOTICES = NOTICES.where(notices.c.notification_id.in_(_IDS))
-_NOTICES = NOTICES.where(notices.c.id.in_(_IDS))
 _MEMBERS = (
     select(notices.c.notification_id)
     .where(notices.c.folded_into == bindparam("notice_id"))
@@ -27,7 +30,7 @@ _MEMBERS = (
 _MEMBERS_REQUESTS = (
     select(notices.c.folded_into, notifications.c.id, notifications.c.request)
     .join_from(notices, notifications)
-    .where(notices.c.folded_into.in_(_IDS))
+    .where(notices.c.folded_into.in_(IDS))
 )
 
 
@@ -83,12 +86,12 @@ class Record:
 def read_records(connection: Connection, ids: Collection[str]) -> list[Record]:
     """Newest first. Notifications are read before notices, so one that is routed has all of its own."""
     wanted = {"ids": list(ids)}
-    found = [read_notification(row) for row in connection.execute(_NOTIFICATIONS, wanted)]
+    found = [read_notification(row) for row in connection.execute(NOTIFICATIONS_BY_ID, wanted)]
     own = defaultdict(list)
-    for row in connection.execute(_THEIR_NOTICES, wanted):
+    for row in connection.execute(NOTICES_BY_NOTIFICATION, wanted):
         own[row.notification_id].append(read_notice(row))
     folded_into = list({one.folded_into for some in own.values() for one in some if one.folded_into})
-    rows = connection.execute(_NOTICES, {"ids": folded_into}).all() if folded_into else ()
+    rows = connection.execute(NOTICES_BY_ID, {"ids": folded_into}).all() if folded_into else ()
     digests = {row.id: read_notice(row) for row in rows}
     leads = [n.id for one in found if one.request.digest for n in own[one.id] if not n.folded_into]
     secret = secret_members_of(connection, leads)

@@ -13,24 +13,27 @@ from mailyard.notifications.people.people import Cap
 from mailyard.notifications.routing.cases import Case, Wait, Window
 from mailyard.notifications.routing.reach import emails_of
 from mailyard.notifications.routing.tables import agenda, releases, waits
-from mailyard.notifications.rows import NOTICES, NOTIFICATIONS, read_notice, read_notification, row_of
+from mailyard.notifications.rows import (
+    IDS,
+    NOTICES_BY_NOTIFICATION,
+    NOTIFICATIONS_BY_ID,
+    read_notice,
+    read_notification,
+    row_of,
+)
 from mailyard.notifications.tables import notices, notifications
 from mailyard.providers.model import Channel
 from mailyard.stores.database import Database
-from mailyard.stores.schema import Key
 
 MAX_DIGEST_MEMBERS = 500
 
-_IDS = bindparam("ids", expanding=True, type_=Key)
-_OURS = agenda.c.notification_id.in_(_IDS)
+_OURS = agenda.c.notification_id.in_(IDS)
 _VERSIONS = select(agenda.c.notification_id, agenda.c.version, agenda.c.default_expiry).where(_OURS)
 _LOCKED_VERSIONS = _VERSIONS.order_by(agenda.c.notification_id).with_for_update()
-_NOTIFICATIONS = NOTIFICATIONS.where(notifications.c.id.in_(_IDS))
-_NOTICES = NOTICES.where(notices.c.notification_id.in_(_IDS))
-_WAITS = select(waits).where(waits.c.notification_id.in_(_IDS))
-_STAGES = select(notices.c.id, notices.c.stage).where(notices.c.id.in_(_IDS))
-_MEMBERS = select(waits.c.notification_id).where(waits.c.digest_id.in_(_IDS))
-_HELD = waits.c.reach.in_(_IDS) & (waits.c.quiet_until > bindparam("now"))
+_WAITS = select(waits).where(waits.c.notification_id.in_(IDS))
+_STAGES = select(notices.c.id, notices.c.stage).where(notices.c.id.in_(IDS))
+_MEMBERS = select(waits.c.notification_id).where(waits.c.digest_id.in_(IDS))
+_HELD = waits.c.reach.in_(IDS) & (waits.c.quiet_until > bindparam("now"))
 _FIRST_HELD = select(waits.c.reach, func.min(waits.c.notification_id)).where(_HELD).group_by(waits.c.reach)
 _OPEN_WINDOW = (
     select(waits.c.digest_id, waits.c.closes_at, func.count())
@@ -50,7 +53,7 @@ _INSERT_WAITS = waits.insert()
 _UPDATE_NOTICE = notices.update().where(notices.c.id == bindparam("which"), notices.c.stage == Stage.WAITING)
 _UPDATE_NOTIFICATION = notifications.update().where(notifications.c.id == bindparam("which"))
 _UPDATE_ENTRY = agenda.update().where(agenda.c.notification_id == bindparam("which"))
-_MARK_ROUTED = notifications.update().where(notifications.c.id.in_(_IDS)).values(status=Status.ROUTED)
+_MARK_ROUTED = notifications.update().where(notifications.c.id.in_(IDS)).values(status=Status.ROUTED)
 _DELETE_ENTRIES = agenda.delete().where(_OURS)
 _DELETE_WAIT = waits.delete().where(waits.c.notice_id == bindparam("which"))
 
@@ -63,11 +66,11 @@ def read_cases(connection: Connection, ids: Collection[str]) -> list[Case]:
     """Those that are on the agenda. Versions are read first, so that any later change shows in them."""
     entries = {row.notification_id: row for row in connection.execute(_VERSIONS, {"ids": list(ids)})}
     cases, these = {}, {"ids": list(entries)}
-    for one in map(read_notification, connection.execute(_NOTIFICATIONS, these).all()):
+    for one in map(read_notification, connection.execute(NOTIFICATIONS_BY_ID, these).all()):
         cases[one.id] = Case(one, one, entries[one.id].version, entries[one.id].default_expiry)
     if routed := [one for one, case in cases.items() if case.stored.status is not Status.ACCEPTED]:
         held = {row.notice_id: row for row in connection.execute(_WAITS, {"ids": routed})}
-        for notice in map(read_notice, connection.execute(_NOTICES, {"ids": routed}).all()):
+        for notice in map(read_notice, connection.execute(NOTICES_BY_NOTIFICATION, {"ids": routed}).all()):
             case = cases[notice.notification_id]
             case.notices[notice.channel] = notice
             if row := held.get(notice.id):

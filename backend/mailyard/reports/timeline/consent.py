@@ -20,7 +20,7 @@ class Consent:
 
     def entries(self, tenant_id: str, contact: Contact) -> Iterator[Entry]:
         """Of those at one instant, the cause comes first."""
-        names = {one.id: one.name for one in self.lists.all(tenant_id)}
+        names = self.lists.names(tenant_id)
         for asked in self.sign_ups.of(tenant_id, contact.id, _MOST):
             yield Entry(
                 asked.requested_at, Kind.SIGNED_UP, asked.form_name, asked.page, form_id=asked.form_id

@@ -33,6 +33,10 @@ class Role(StrEnum):
         return self not in (Role.SCHEDULED, Role.SNOOZED)
 
 
+OUTGOING = (Role.DRAFTS, Role.SCHEDULED, Role.SENT)
+"""The folders that hold a mailbox's own writing."""
+
+
 class Folder(Struct, frozen=True, omit_defaults=True):
     id: str
     name: str

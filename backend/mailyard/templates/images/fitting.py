@@ -11,9 +11,9 @@ from typing import BinaryIO
 from PIL import ExifTags, Image, ImageSequence, UnidentifiedImageError
 
 from mailyard.errors import Invalid, TooLarge, Unavailable
+from mailyard.sizes import MB
 from mailyard.templates.images import gif
 
-MB = 2**20
 MAX_UPLOAD = 15 * MB
 MAX_ANIMATION = 5 * MB
 MAX_PHOTO_PIXELS = 52_000_000
