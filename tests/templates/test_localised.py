@@ -5,8 +5,8 @@ from mailyard.campaigns.schedule import Once
 from mailyard.errors import Invalid
 from mailyard.templates.drafts import Variant
 from mailyard.templates.localised import Localised
+from mailyard.templates.model import TemplateVersion
 from mailyard.templates.source import Source
-from mailyard.templates.templates import TemplateVersion
 from tests.support.feedback import answer
 from tests.support.sending import SENDER
 from tests.support.templates import contact

@@ -13,7 +13,8 @@ from mailyard.campaigns.schedule import Schedule
 from mailyard.campaigns.tracking.utm import TENANTS, Utm
 from mailyard.errors import Invalid
 from mailyard.mail.addresses import BadAddress, NamedAddress, parse_named_address
-from mailyard.templates.templates import Templates, TemplateVersion
+from mailyard.templates.model import TemplateVersion
+from mailyard.templates.templates import Templates
 
 MAX_NAME = 200
 MAX_LISTS = 50

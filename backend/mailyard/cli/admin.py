@@ -5,12 +5,12 @@ import click
 from mailyard.cli.install import migrated_yard
 from mailyard.cli.operators import VOUCHED
 from mailyard.cli.output import answer, json_option
+from mailyard.cli.workspace import tenant_option
 from mailyard.domains.keys import KeyState
 from mailyard.domains.records import DnsRecord
 from mailyard.yard import Yard
 
 _domain_argument = click.argument("name", metavar="DOMAIN")
-_tenant_option = click.option("--tenant", "tenant_id", required=True, metavar="ID", help="The workspace.")
 
 
 @click.group()
@@ -47,7 +47,7 @@ def domain() -> None:
 
 @domain.command("add")
 @_domain_argument
-@_tenant_option
+@tenant_option
 @click.option("--verified", is_flag=True, help="Vouch for the domain, with no look-up in DNS.")
 @json_option
 def add_domain(name: str, tenant_id: str, verified: bool, as_json: bool) -> None:
@@ -59,7 +59,7 @@ def add_domain(name: str, tenant_id: str, verified: bool, as_json: bool) -> None
 
 @domain.command("verify")
 @_domain_argument
-@_tenant_option
+@tenant_option
 @json_option
 def verify_domain(name: str, tenant_id: str, as_json: bool) -> None:
     """Look the records up now. A new key whose record is found starts to sign."""
@@ -70,7 +70,7 @@ def verify_domain(name: str, tenant_id: str, as_json: bool) -> None:
 
 @domain.command("rotate")
 @_domain_argument
-@_tenant_option
+@tenant_option
 @click.option("--cancel", is_flag=True, help="Forget the new keys that have not taken over yet.")
 @json_option
 def rotate_keys(name: str, tenant_id: str, cancel: bool, as_json: bool) -> None:
@@ -85,7 +85,7 @@ def rotate_keys(name: str, tenant_id: str, cancel: bool, as_json: bool) -> None:
 
 @domain.command("ed25519")
 @_domain_argument
-@_tenant_option
+@tenant_option
 @click.option("--off", is_flag=True, help="Sign with RSA alone again.")
 @json_option
 def set_ed25519(name: str, tenant_id: str, off: bool, as_json: bool) -> None:
@@ -97,7 +97,7 @@ def set_ed25519(name: str, tenant_id: str, off: bool, as_json: bool) -> None:
 
 @domain.command("activate")
 @_domain_argument
-@_tenant_option
+@tenant_option
 @json_option
 def activate_keys(name: str, tenant_id: str, as_json: bool) -> None:
     """Vouch that the new keys' records are published, and sign with them from now on."""

@@ -6,6 +6,7 @@ import click
 
 from mailyard.cli.install import migrated_yard
 from mailyard.cli.output import answer, json_option
+from mailyard.cli.workspace import tenant_option
 from mailyard.errors import NotFound
 from mailyard.mailboxes.directory.directory import Changes, Terms
 from mailyard.mailboxes.directory.rows import read_address
@@ -27,7 +28,7 @@ def mailbox() -> None:
 
 @mailbox.command("create")
 @click.argument("address")
-@click.option("--tenant", "tenant_id", required=True, metavar="ID", help="The workspace.")
+@tenant_option
 @click.option("--name", default="", help="The name beside its address in the mail that it sends.")
 @click.option("--quota-mb", type=click.IntRange(1), help="The most that it may hold. No limit by default.")
 @password_option

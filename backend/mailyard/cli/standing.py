@@ -9,10 +9,10 @@ import click
 from mailyard.accounts.allowance import Measure
 from mailyard.cli.install import migrated_yard
 from mailyard.cli.output import answer, json_option
+from mailyard.cli.workspace import tenant_argument
 from mailyard.console.decisions import Decisions
 from mailyard.console.roll import Group, Profile
 
-_tenant_argument = click.argument("tenant_id", metavar="ID")
 _reason_option = click.option("--reason", required=True, help="Its members see this.")
 
 
@@ -33,7 +33,7 @@ def list_(search: str, status: str | None, details: bool, as_json: bool) -> None
 
 
 @click.command()
-@_tenant_argument
+@tenant_argument
 @_reason_option
 @json_option
 def suspend(tenant_id: str, reason: str, as_json: bool) -> None:
@@ -43,7 +43,7 @@ def suspend(tenant_id: str, reason: str, as_json: bool) -> None:
 
 
 @click.command()
-@_tenant_argument
+@tenant_argument
 @json_option
 def restore(tenant_id: str, as_json: bool) -> None:
     """End its suspension."""
@@ -52,7 +52,7 @@ def restore(tenant_id: str, as_json: bool) -> None:
 
 
 @click.command()
-@_tenant_argument
+@tenant_argument
 @json_option
 def approve(tenant_id: str, as_json: bool) -> None:
     """Let a new sender send all that its plan allows."""
@@ -61,7 +61,7 @@ def approve(tenant_id: str, as_json: bool) -> None:
 
 
 @click.command()
-@_tenant_argument
+@tenant_argument
 @_reason_option
 @json_option
 def refuse(tenant_id: str, reason: str, as_json: bool) -> None:
@@ -77,7 +77,7 @@ def _quota_options(command: Callable[..., None]) -> Callable[..., None]:
 
 
 @click.command()
-@_tenant_argument
+@tenant_argument
 @_quota_options
 @json_option
 def quota(tenant_id: str, as_json: bool, **typed: str | None) -> None:
@@ -88,7 +88,7 @@ def quota(tenant_id: str, as_json: bool, **typed: str | None) -> None:
 
 
 @click.command()
-@_tenant_argument
+@tenant_argument
 @click.argument("key", metavar="PLAN")
 @json_option
 def plan(tenant_id: str, key: str, as_json: bool) -> None:

@@ -6,6 +6,7 @@ from mailyard.accounts.roles import Role
 from mailyard.accounts.scopes import ALL_SCOPES
 from mailyard.cli.install import migrated_yard
 from mailyard.cli.output import answer, json_option
+from mailyard.cli.workspace import tenant_option
 from mailyard.paging import Paging
 from mailyard.team.authority import Authority
 from mailyard.team.members import Changes
@@ -13,7 +14,6 @@ from mailyard.team.roster import Member
 
 _EVERYONE = Paging(1_000_000)
 _ROLE = click.Choice([role.value for role in Role])
-_tenant_option = click.option("--tenant", "tenant_id", required=True, metavar="ID", help="The workspace.")
 
 
 @click.group()
@@ -22,7 +22,7 @@ def member() -> None:
 
 
 @member.command("list")
-@_tenant_option
+@tenant_option
 @json_option
 def list_members(tenant_id: str, as_json: bool) -> None:
     """Show each member's role and mailbox."""
@@ -35,7 +35,7 @@ def list_members(tenant_id: str, as_json: bool) -> None:
 @click.argument("email")
 @click.option("--role", required=True, type=_ROLE)
 @click.option("--mailbox", "mailbox_id", metavar="ID", help="It becomes their own.")
-@_tenant_option
+@tenant_option
 @json_option
 def invite(email: str, role: str, mailbox_id: str | None, tenant_id: str, as_json: bool) -> None:
     """Invite someone. The link is printed if it cannot be mailed."""
@@ -49,7 +49,7 @@ def invite(email: str, role: str, mailbox_id: str | None, tenant_id: str, as_jso
 @member.command("role")
 @click.argument("email")
 @click.argument("role", type=_ROLE)
-@_tenant_option
+@tenant_option
 @json_option
 def set_role(email: str, role: str, tenant_id: str, as_json: bool) -> None:
     """Change a member's role, as when the only owner cannot be reached."""
@@ -63,7 +63,7 @@ def set_role(email: str, role: str, tenant_id: str, as_json: bool) -> None:
 @click.argument("email")
 @click.option("--hand-mailbox-to", "heir", metavar="EMAIL", help="Another member.")
 @click.option("--keep-integrations", "keep", is_flag=True, help="Leave their API keys and webhooks working.")
-@_tenant_option
+@tenant_option
 @json_option
 def remove(email: str, heir: str | None, keep: bool, tenant_id: str, as_json: bool) -> None:
     """End a member's access at once."""

@@ -9,14 +9,13 @@ import click
 
 from mailyard.cli.install import migrated_yard
 from mailyard.cli.output import answer, json_option
+from mailyard.cli.workspace import tenant_argument
 from mailyard.stores.blobs.draft import disk_failures
 from mailyard.tenancy.deletion import SETTLING
 
-_tenant_argument = click.argument("tenant_id", metavar="ID")
-
 
 @click.command("export")
-@_tenant_argument
+@tenant_argument
 @click.argument("file", type=click.Path(dir_okay=False, path_type=Path))
 @json_option
 def export_tenant(tenant_id: str, file: Path, as_json: bool) -> None:
@@ -35,7 +34,7 @@ def export_tenant(tenant_id: str, file: Path, as_json: bool) -> None:
 
 
 @click.command("delete")
-@_tenant_argument
+@tenant_argument
 @click.option("--name", prompt="This cannot be undone. Type the workspace's name", help="As a confirmation.")
 @json_option
 def delete_tenant(tenant_id: str, name: str, as_json: bool) -> None:

@@ -11,9 +11,9 @@ from mailyard.errors import Invalid
 from mailyard.mail.addresses import BadAddress, NamedAddress, parse_named_address
 from mailyard.paging import Paging
 from mailyard.templates.localised import wording_for
+from mailyard.templates.model import TemplateVersion
 from mailyard.templates.parts import Sources
 from mailyard.templates.preview import SAMPLE_CONTACT, Preview
-from mailyard.templates.templates import TemplateVersion
 from mailyard.yard import Yard
 
 

@@ -8,7 +8,7 @@ from typing import Any, Generic, TypeVar
 from mailyard.providers.model import Channel
 from mailyard.templates.drafts import Variant
 from mailyard.templates.locales import fallbacks, locale_of, written_language
-from mailyard.templates.templates import TemplateVersion
+from mailyard.templates.model import TemplateVersion
 from mailyard.templates.variants import choose
 
 T = TypeVar("T")

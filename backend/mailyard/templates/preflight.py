@@ -5,9 +5,9 @@ from typing import Any
 
 from mailyard.errors import Invalid
 from mailyard.templates.localised import Localised
+from mailyard.templates.model import TemplateVersion
 from mailyard.templates.parts import RenderError, Sources
 from mailyard.templates.rendering import Renderer
-from mailyard.templates.templates import TemplateVersion
 from mailyard.templates.variables import review
 
 _URL = "https://mail.example.com/u/preflight"

@@ -1,8 +1,7 @@
 """Templates and their versions. A version never changes, so a campaign can pin one."""
 
 from collections.abc import Sequence
-from dataclasses import dataclass, replace
-from datetime import datetime
+from dataclasses import replace
 from typing import Any
 
 from msgspec import json
@@ -13,7 +12,8 @@ from mailyard.errors import Conflict, Invalid, NotFound
 from mailyard.ids import new_id
 from mailyard.paging import Page, Paging, bad_cursor
 from mailyard.stores.database import Database
-from mailyard.templates.drafts import Draft, Variant, Wording, prepare
+from mailyard.templates.drafts import Draft, Variant, prepare
+from mailyard.templates.model import Revision, Template, TemplateVersion
 from mailyard.templates.source import Format, Source
 from mailyard.templates.tables import templates, versions
 
@@ -24,50 +24,6 @@ _LATEST = select(templates.c.version).where(
     templates.c.id == bindparam("id"),
     templates.c.deleted_at.is_(None),
 )
-
-
-@dataclass(frozen=True, slots=True)
-class Template:
-    id: str
-    name: str
-    version: int
-    subject: str
-    created_at: datetime
-    updated_at: datetime
-
-
-@dataclass(frozen=True, slots=True)
-class TemplateVersion(Wording):
-    template_id: str
-    number: int
-    subject: str
-    html: str
-    text: str
-    text_is_derived: bool = False
-    variants: tuple[Variant, ...] = ()
-    source: Source | None = None
-
-    @property
-    def draft(self) -> Draft:
-        return Draft(self.subject, self.html, self.text, self.text_is_derived, self.variants, self.source)
-
-    def variant(self, key: str) -> Variant:
-        for variant in self.variants:
-            if variant.key == key:
-                return variant
-        raise NotFound("variant")
-
-    def variants_but(self, key: str) -> list[Variant]:
-        return [variant for variant in self.variants if variant.key != key]
-
-
-@dataclass(frozen=True, slots=True)
-class Revision:
-    """An entry in a template's history."""
-
-    number: int
-    subject: str
-    created_at: datetime
 
 
 class Templates:

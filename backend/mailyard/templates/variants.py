@@ -10,10 +10,11 @@ from mailyard.errors import Invalid, NotFound
 from mailyard.providers.model import Channel
 from mailyard.templates.drafts import Variant
 from mailyard.templates.locales import fallbacks
+from mailyard.templates.model import TemplateVersion
 from mailyard.templates.parts import Lacking, Part, RenderError
 from mailyard.templates.program import Program
 from mailyard.templates.rendering import Renderer
-from mailyard.templates.templates import Templates, TemplateVersion
+from mailyard.templates.templates import Templates
 from mailyard.templates.variables import notification_variables, review, spell
 
 _REMEMBERED = 256

@@ -27,7 +27,7 @@ from mailyard.http.rest import Body, Out
 
 _MINUTE = timedelta(minutes=1)
 _Grace = Annotated[StrictInt, Field(ge=1, le=MAX_GRACE // _MINUTE)]
-_Version = Annotated[StrictInt, Field(ge=1, lt=2**31)]
+Version = Annotated[StrictInt, Field(ge=1, lt=2**31)]
 
 
 class NewCampaign(Timing):
@@ -39,9 +39,7 @@ class NewCampaign(Timing):
     exclude_list_ids: list[str] = Field([], description="Whoever is on one of these is left out.")
     segment_ids: list[str] = Field([], description="Beside the lists, or in their place.")
     exclude_segment_ids: list[str] = Field([], description="Whoever matches one of these is left out.")
-    template_version: _Version | None = Field(
-        None, description="By default the latest, when it is scheduled."
-    )
+    template_version: Version | None = Field(None, description="By default the latest, when it is scheduled.")
     reply_to: str | None = None
     priority: Priority = Priority.NORMAL
     rate_per_minute: StrictInt | None = None
@@ -82,7 +80,7 @@ class CampaignChanges(Timing):
     exclude_list_ids: list[str] | None = None
     segment_ids: list[str] | None = None
     exclude_segment_ids: list[str] | None = None
-    template_version: _Version | None = Field(None, description="Null pins the latest anew.")
+    template_version: Version | None = Field(None, description="Null pins the latest anew.")
     reply_to: str | None = None
     priority: Priority | None = None
     rate_per_minute: StrictInt | None = None

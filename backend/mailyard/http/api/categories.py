@@ -11,7 +11,7 @@ from mailyard.notifications.people.names import checked_channel
 from mailyard.providers.model import Channel
 
 READ, WRITE = Scope.NOTIFICATIONS_READ, Scope.NOTIFICATIONS_WRITE
-_CHANNELS = f"One of {', '.join(Channel)}."
+CHANNELS = f"One of {', '.join(Channel)}."
 
 
 class CategoryIn(Body):
@@ -32,7 +32,7 @@ class CategoryOut(Out):
 class CapIn(Body):
     count: int
     window_seconds: int
-    channel: str | None = Field(None, description=f"{_CHANNELS} By default, each by itself.")
+    channel: str | None = Field(None, description=f"{CHANNELS} By default, each by itself.")
     category: str | None = None
 
 

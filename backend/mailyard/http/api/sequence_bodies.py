@@ -1,19 +1,18 @@
 """A sequence as the API spells it."""
 
 from datetime import datetime
-from typing import Annotated, Any, Literal, Self
+from typing import Any, Literal, Self
 
 import msgspec
 from pydantic import Field, StrictInt
 
 from mailyard.campaigns.model import header_address
 from mailyard.errors import Invalid
+from mailyard.http.api.campaign_bodies import Version
 from mailyard.http.rest import Body, Out
 from mailyard.sequences.model import MAX_STEPS, Exits, Plan, Sequence, Start, Status, Trigger, at_step
 from mailyard.sequences.pauses import Overdue
 from mailyard.sequences.steps import Condition, Email, Outcome, Step, Test, Wait
-
-_Version = Annotated[StrictInt, Field(ge=1, lt=2**31)]
 
 
 class TriggerBody(Body):
@@ -41,7 +40,7 @@ class StepBody(Body):
     )
     type: Literal["email", "wait", "condition"]
     template_id: str | None = Field(None, description="For `email`.")
-    template_version: _Version | None = Field(None, description="For `email`. Null pins the latest.")
+    template_version: Version | None = Field(None, description="For `email`. Null pins the latest.")
     minutes: StrictInt | None = Field(None, description="For `wait`.")
     until: str | None = Field(None, description="For `wait`: then until HH:MM in the person's own zone.")
     test: Test | None = Field(None, description="For `condition`.")

@@ -14,8 +14,8 @@ from mailyard.http.rest import ApiRequest, Body, Once, Out, Scope, get, post
 from mailyard.providers.model import Channel
 from mailyard.stores.ledger.deliveries import State
 from mailyard.templates.locales import checked_locale
+from mailyard.templates.model import TemplateVersion
 from mailyard.templates.parts import Part, Sources
-from mailyard.templates.templates import TemplateVersion
 from mailyard.templates.variants import choose
 
 _CONTACT = "Whose data to use, which needs `audience:read`. By default, a made-up contact's."

@@ -17,7 +17,7 @@ from mailyard.http.api.template_bodies import (
     VersionSummary,
 )
 from mailyard.http.rest import ApiRequest, Collection, Once, Paged, Scope, delete, get, patch, post
-from mailyard.templates.templates import Template, TemplateVersion
+from mailyard.templates.model import Template, TemplateVersion
 
 
 @post("/", scope=Scope.TEMPLATES_WRITE)

@@ -1,93 +1,26 @@
 """Users of notifications: their details, preferences and opt-outs."""
 
-from datetime import datetime
 from typing import Annotated
 
 import msgspec
 from litestar import Response, Router
 from litestar.params import FromPath, JSONBody, QueryParameter
-from pydantic import Field, ValidationError, ValidatorFunctionWrapHandler, WrapValidator, field_validator
 
-from mailyard.http.rest import ApiRequest, Body, Collection, Once, Out, Paged, Scope, delete, get, post, put
+from mailyard.http.api.user_bodies import (
+    NotifiedUserOut,
+    OptOutIn,
+    OptOutOut,
+    PreferenceLinkOut,
+    PreferencesBody,
+    UserIn,
+)
+from mailyard.http.rest import ApiRequest, Collection, Once, Paged, Scope, delete, get, post, put
 from mailyard.notifications.model import Person
 from mailyard.notifications.people.names import checked_category, checked_channel
 from mailyard.notifications.people.preferences import Preferences
 from mailyard.notifications.people.users import User
-from mailyard.providers.model import Channel
 
 READ, WRITE = Scope.NOTIFICATIONS_READ, Scope.NOTIFICATIONS_WRITE
-_CHANNELS = f"One of {', '.join(Channel)}."
-
-
-class UserIn(Body):
-    email: str | None = None
-    phone: str | None = Field(None, examples=["+14155550123"])
-    webhook_url: str | None = None
-    first_name: str | None = None
-    last_name: str | None = None
-    timezone: str | None = Field(None, examples=["Europe/Paris"], description="Without one, UTC.")
-    locale: str | None = Field(None, examples=["pt-BR"])
-
-
-class QuietHoursBody(Body):
-    start: str = Field(examples=["22:00"])
-    end: str = Field(examples=["07:00"])
-
-
-def _switch(value: object, validate: ValidatorFunctionWrapHandler) -> object:
-    """pydantic alone would report each side of the union, under a field that does not exist."""
-    try:
-        return validate(value)
-    except ValidationError:
-        raise ValueError('Give true, false, or one of them for each channel, as in {"sms": false}') from None
-
-
-class PreferencesBody(Body):
-    channels: dict[str, bool] = Field(
-        {}, examples=[{"sms": False}], description="Or a list of the channels that are on."
-    )
-    categories: dict[str, Annotated[bool | dict[str, bool], WrapValidator(_switch)]] = Field(
-        {}, examples=[{"tips": False, "comments": {"email": False}}]
-    )
-    quiet_hours: QuietHoursBody | None = Field(None, description="In the user's own time zone.")
-
-    @field_validator("channels", mode="before")
-    @classmethod
-    def _from_list(cls, value: object) -> object:
-        if isinstance(value, list):
-            return dict.fromkeys(map(str, Channel), False) | dict.fromkeys(map(str, value), True)
-        return value
-
-
-class NotifiedUserOut(Out):
-    id: str
-    email: str | None = None
-    phone: str | None = None
-    webhook_url: str | None = None
-    first_name: str = ""
-    last_name: str = ""
-    timezone: str | None = None
-    locale: str | None = None
-    preferences: PreferencesBody
-    created_at: datetime
-    updated_at: datetime
-
-
-class OptOutIn(Body):
-    channel: str = Field(description=_CHANNELS)
-
-
-class OptOutOut(Out):
-    channel: Channel
-    source: str
-    created_at: datetime
-    lifted_at: datetime | None
-    lifted_by: str | None
-    note: str | None
-
-
-class PreferenceLinkOut(Out):
-    url: str
 
 
 @put("/{user_id:str}", scope=WRITE)

@@ -16,7 +16,7 @@ from mailyard.errors import NotFound
 from mailyard.http.pages.campaign_standing import Standing, overview_refresh_seconds, standing_of
 from mailyard.http.site import Html, PageRequest, get, mail_frame
 from mailyard.recovery.doubts import CAMPAIGN_IN_DOUBT
-from mailyard.templates.templates import Template
+from mailyard.templates.model import Template
 from mailyard.yard import Yard
 
 

@@ -15,8 +15,8 @@ from mailyard.templates.autosave.copies import NEW
 from mailyard.templates.brand import COLOURS
 from mailyard.templates.design.layout import is_outdated
 from mailyard.templates.design.model import MAX_BLOCKS, Block
+from mailyard.templates.model import TemplateVersion
 from mailyard.templates.source import Format, Source
-from mailyard.templates.templates import TemplateVersion
 from mailyard.templates.variables import insertable
 
 # The canvas shows a design's images, wherever they are.

@@ -15,8 +15,8 @@ from mailyard.templates.design.layout import to_source
 from mailyard.templates.design.model import Theme, read_design
 from mailyard.templates.drafts import Variant, Wording, prepare_variant
 from mailyard.templates.locales import checked_locale
+from mailyard.templates.model import TemplateVersion
 from mailyard.templates.source import Format, Source
-from mailyard.templates.templates import TemplateVersion
 
 Values = dict[str, str]
 FIELDS = (

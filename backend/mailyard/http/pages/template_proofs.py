@@ -17,9 +17,9 @@ from mailyard.providers.model import Channel
 from mailyard.templates import advice
 from mailyard.templates import preview as previews
 from mailyard.templates.drafts import Draft, Variant, prepare
+from mailyard.templates.model import TemplateVersion
 from mailyard.templates.parts import Part, Sources
 from mailyard.templates.schemes import in_scheme
-from mailyard.templates.templates import TemplateVersion
 from mailyard.templates.variants import choose
 
 _UNDETERMINED = "und"

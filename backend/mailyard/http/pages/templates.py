@@ -12,8 +12,8 @@ from mailyard.http.site import Html, PageRequest, Scope, get, post
 from mailyard.notifications.people.names import CHANNEL_LABELS
 from mailyard.templates import blanks
 from mailyard.templates.autosave.copies import NEW
+from mailyard.templates.model import Template
 from mailyard.templates.source import Format, Source
-from mailyard.templates.templates import Template
 
 
 @get("/templates")

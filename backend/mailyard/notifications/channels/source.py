@@ -13,7 +13,8 @@ from mailyard.delivery.source import Hold, Verdict
 from mailyard.errors import Unavailable
 from mailyard.notifications import topics
 from mailyard.notifications.channels.briefing import Briefing
-from mailyard.notifications.channels.carriage import CARRIAGES, Origin
+from mailyard.notifications.channels.carriage import Origin
+from mailyard.notifications.channels.carriages import CARRIAGES
 from mailyard.notifications.channels.desk import Desk
 from mailyard.notifications.channels.errand import NoticeErrand
 from mailyard.notifications.channels.fleet import Fleet

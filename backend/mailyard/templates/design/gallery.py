@@ -10,10 +10,11 @@ from mailyard.templates.design.artwork import picture
 from mailyard.templates.design.layout import to_html, to_source
 from mailyard.templates.design.starters import STARTERS, Starter
 from mailyard.templates.images.library import Images
+from mailyard.templates.model import Template
 from mailyard.templates.parts import Part
 from mailyard.templates.preview import SAMPLE_CONTACT
 from mailyard.templates.program import Program
-from mailyard.templates.templates import Template, Templates
+from mailyard.templates.templates import Templates
 
 _STAND_IN = "https://artwork.invalid/"
 
