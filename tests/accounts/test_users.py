@@ -22,7 +22,6 @@ def test_one_owner_has_two_workspaces_keeps_their_password_and_returns_to_the_la
     assert (session.tenant, session.workspaces) == (first, (first, second))
     yard.sessions.switch(session, second.id)
     assert yard.sessions.find(yard.users.sign_in(ADA, "cre\u0300me bru\u0302le\u0301e")).tenant == second
-    assert (yard.tenants.find_by_name("Globex"), yard.tenants.find_by_name("Initech")) == (second, None)
 
 
 @pytest.mark.parametrize(

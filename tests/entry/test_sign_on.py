@@ -15,7 +15,7 @@ from tests.support.factors import guard
 from tests.support.oidc import running_provider
 from tests.support.system_mail import system_mail
 from tests.support.web import text_of
-from tests.support.yard import on_both_databases
+from tests.support.yard import on_both_databases, tenant_id_of
 
 OWNER, ADA = "owner@example.com", "ada@example.net"
 DISCOVERY, TOKEN = "/.well-known/openid-configuration", "/token"
@@ -134,7 +134,7 @@ def test_a_stranger_names_a_workspace_and_needs_no_password(yard, sign_on):
     assert ('type="password"' in page.text, ADA in people(yard)) == (False, False)
     client.post(page.url.path, data={"name": "Analytical"})
     assert signed_in_as(client) == ADA
-    assert yard.usage.standings.get(yard.tenants.find_by_name("Analytical").id).self_serve
+    assert yard.usage.standings.get(tenant_id_of(yard, "Analytical")).self_serve
     assert signed_in_as(sign_on(email="renamed@example.net")[0]) == ADA
 
 

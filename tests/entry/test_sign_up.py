@@ -7,7 +7,7 @@ from mailyard.entry import limits
 from tests.support.entry import NO_SENDER, PASSWORD, actions, people, signed_in_as, with_settings
 from tests.support.system_mail import system_mail
 from tests.support.web import text_of
-from tests.support.yard import on_both_databases
+from tests.support.yard import on_both_databases, tenant_id_of
 
 ADA = "ada@example.net"
 FORM = {"name": "Analytical", "password": PASSWORD}
@@ -36,7 +36,7 @@ def test_nothing_exists_until_the_link_is_used_and_then_a_self_serve_workspace_d
     ada.post(message.path, data=FORM)
 
     assert signed_in_as(ada) == ADA
-    made = yard.tenants.find_by_name("Analytical").id
+    made = tenant_id_of(yard, "Analytical")
     assert yard.usage.standings.get(made).self_serve
     assert yard.warm_up.limits(made, "example.net", ()).via(None)
     assert {"account.signed_up", "sign_in.succeeded"} <= set(actions(yard, made))

@@ -19,6 +19,10 @@ from tests.support.dns import FakeResolver
 from tests.support.servers.postgres import new_database
 
 
+def tenant_id_of(yard, name):
+    return min(one.id for one in yard.tenants.all() if one.name == name)
+
+
 def on_adapters(*names):
     """Each is `sqlite`, `postgresql`, or a server whose URL is a setting, such as `kafka`, beside SQLite."""
     return pytest.mark.parametrize("adapter", names, indirect=True)

@@ -9,7 +9,7 @@ from mailyard.usage.plans import Limits
 from tests.support.factors import guard
 from tests.support.mailboxes import PASSWORD
 from tests.support.system_mail import system_mail
-from tests.support.yard import on_both_databases
+from tests.support.yard import on_both_databases, tenant_id_of
 
 ANN = {"email": "ann@example.net", "role": "editor"}
 
@@ -56,7 +56,7 @@ def test_an_account_must_sign_in_to_accept(yard, api, visitor, dashboard, other_
     other_dashboard.get(link(yard))
     assert "Welcome to Acme." in other_dashboard.post(link(yard)).text
     assert other_dashboard.get("/keys").status_code == 403
-    globex = yard.tenants.find_by_name("Globex").id
+    globex = tenant_id_of(yard, "Globex")
     other_dashboard.post("/account/switch", data={"tenant_id": globex})
     assert other_dashboard.get("/keys").status_code == 200
 

@@ -1,6 +1,7 @@
 import pytest
 
 from mailyard.settings import Settings
+from tests.support.yard import tenant_id_of
 
 
 @pytest.mark.parametrize(
@@ -27,7 +28,7 @@ def test_a_persons_new_workspace_is_self_serve_and_opens(yard, tenant_id, dashbo
     assert dashboard.post("/workspaces", data={"name": " "}).status_code == 422
     assert "<h1>Side</h1>" in dashboard.post("/workspaces", data={"name": "Side"}).text
     standings = yard.usage.standings
-    assert [standings.get(one).self_serve for one in (tenant_id, yard.tenants.find_by_name("Side").id)] == [
+    assert [standings.get(one).self_serve for one in (tenant_id, tenant_id_of(yard, "Side"))] == [
         False,
         True,
     ]

@@ -17,7 +17,7 @@ from tests.support.outbox import GRACE, post, post_outside, send, states, subjec
 from tests.support.sending import SENDER, people
 from tests.support.server import eventually
 from tests.support.system_mail import system_mail
-from tests.support.yard import on_both_databases
+from tests.support.yard import on_both_databases, tenant_id_of
 from tests.usage.conftest import Books
 from tests.usage.lanes import notices_running, running
 
@@ -146,7 +146,7 @@ def test_a_further_workspace_brings_no_new_allowance(yard, dashboard):
     yard.team.workspaces.most_owned = 2
     dashboard.post("/workspaces", data={"name": "Side"})
     assert "can send once the operator has approved it" in dashboard.get("/usage").text
-    side = Books(yard, yard.tenants.find_by_name("Side").id)
+    side = Books(yard, tenant_id_of(yard, "Side"))
     with pytest.raises(Barred):
         yard.allowance.require_sends(side.tenant_id, 1)
     side.do("approve")

@@ -81,13 +81,6 @@ class Tenants:
         with self._database.read() as connection:
             return connection.scalar(select(tenants.c.id).filter_by(id=tenant_id)) is not None
 
-    def find_by_name(self, name: str) -> Tenant | None:
-        """The oldest of that name."""
-        with self._database.read() as connection:
-            named = select(tenants).where(tenants.c.name == name).order_by(tenants.c.id)
-            row = connection.execute(named).first()
-        return None if row is None else Tenant(*row)
-
     def all(self) -> list[Tenant]:
         with self._database.read() as connection:
             return [Tenant(*row) for row in connection.execute(select(tenants).order_by(tenants.c.id))]

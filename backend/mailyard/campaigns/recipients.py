@@ -12,7 +12,7 @@ from mailyard.campaigns.catalogue import LISTED
 from mailyard.campaigns.chunks import Stage, batch_id, read_addresses
 from mailyard.campaigns.order import sort_keys
 from mailyard.campaigns.reactions import Kind, Reaction, Reactions
-from mailyard.campaigns.runs import Run, Runs
+from mailyard.campaigns.runs import Run
 from mailyard.campaigns.tables import campaigns, chunk_recipients, chunks, runs
 from mailyard.delivery.marketing_cap.cap import is_capped
 from mailyard.errors import NotFound
@@ -38,10 +38,9 @@ class Recipient:
 
 
 class Recipients:
-    def __init__(self, database: Database, deliveries: Deliveries, runs: Runs, reactions: Reactions) -> None:
+    def __init__(self, database: Database, deliveries: Deliveries, reactions: Reactions) -> None:
         self._database = database
         self._deliveries = deliveries
-        self._runs = runs
         self._reactions = reactions
 
     def page(

@@ -68,7 +68,7 @@ class WithCampaigns(WithDelivery):
         self.tracking = Tracking(stores, link_domains, self.reactions, chunks, events, clock)
         self.press = Press(self.templates, self.brands, links, self.tracking, clock)
         self.specimens = Specimens(self.templates, self.press, self.members, self.reach)
-        self.recipients = Recipients(database, deliveries, self.runs, self.reactions)
+        self.recipients = Recipients(database, deliveries, self.reactions)
         self.copies = Copies(
             database, self.runs, self.recipients, self.members, self.press, self.trails, self.trials
         )

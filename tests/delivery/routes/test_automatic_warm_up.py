@@ -4,7 +4,7 @@ import pytest
 
 from mailyard.delivery.warm_up.warm_up import Limits
 from tests.support.web import text_of
-from tests.support.yard import on_both_databases
+from tests.support.yard import on_both_databases, tenant_id_of
 
 ADDRESS = "127.0.0.2"
 
@@ -19,7 +19,7 @@ def first(yard, visitor):
     owner = {"name": "First", "email": "ada@example.com", "password": "correct horse"}
     visitor.get("/sign-in")
     visitor.post(yard.sign_in_links.first_owner(), data=owner)
-    tenant_id = yard.tenants.find_by_name("First").id
+    tenant_id = tenant_id_of(yard, "First")
     yard.domains.add(tenant_id, "example.com", verified=True)
     return tenant_id
 
