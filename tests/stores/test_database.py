@@ -54,3 +54,14 @@ def test_a_connection_that_postgresql_ended_is_an_outage_if_busy_and_replaced_if
     monkeypatch.setattr(database, "_RESTED_SECONDS", 0)
     store.ping()
     store.close()
+
+
+def test_a_heartbeat_leaves_other_writes_synced(tmp_path):
+    file = database.Sqlite(tmp_path / "bus.db")
+    levels = []
+    for kind in (file.heartbeat, file.write, file.heartbeat):
+        with kind() as connection:
+            levels.append(connection.exec_driver_sql("PRAGMA synchronous").scalar())
+    file.close()
+    normal, full = 1, 2
+    assert levels == [normal, full, normal]

@@ -7,6 +7,7 @@ import time
 from abc import ABC, abstractmethod
 from collections.abc import Iterator, Mapping, Sequence
 from contextlib import AbstractContextManager, contextmanager
+from functools import cached_property
 from pathlib import Path
 from typing import Any, cast
 
@@ -47,6 +48,10 @@ class Database(ABC):
         SQLite runs one at a time and PostgreSQL does not, so a read that decides a write needs
         `with_for_update()` or `lock`.
         """
+
+    def heartbeat(self) -> AbstractContextManager[Connection]:
+        """For one statement that matters only while its process lives, so a power cut may undo it."""
+        return self.write()
 
     @abstractmethod
     def lock(self, connection: Connection, name: str) -> None:
@@ -140,6 +145,19 @@ class Sqlite(Database):
         if changed:
             self.lull.end()
 
+    @contextmanager
+    def heartbeat(self) -> Iterator[Connection]:
+        with _outages(), self._turn(), self._unsynced.begin():
+            yield self._unsynced
+
+    @cached_property
+    def _unsynced(self) -> Connection:
+        """Kept out of the pool, and used only in a turn."""
+        connection = self.engine.connect()
+        with connection.begin():
+            connection.exec_driver_sql("PRAGMA synchronous = NORMAL")
+        return connection
+
     def lock(self, connection: Connection, name: str) -> None:
         """Every write already excludes every other."""
 
@@ -147,6 +165,8 @@ class Sqlite(Database):
         return sqlite.insert(table)
 
     def close(self) -> None:
+        if unsynced := vars(self).pop("_unsynced", None):
+            unsynced.close()
         super().close()
         self._processes.close()
 

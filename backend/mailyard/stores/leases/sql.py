@@ -3,7 +3,7 @@
 from collections.abc import Collection, Mapping
 from datetime import UTC, datetime, timedelta
 
-from sqlalchemy import BigInteger, Column, Connection, Table, bindparam, select
+from sqlalchemy import BigInteger, Column, Connection, Table, select
 
 from mailyard.clock import Clock
 from mailyard.stores.database import Database
@@ -20,13 +20,6 @@ leases = Table(
     Column("holder", Key, nullable=False),
     Column("token", BigInteger, nullable=False),
     Column("expires_at", Instant, nullable=False),
-)
-_RENEW = (
-    leases.update()
-    .where(leases.c.name.in_(bindparam("names", expanding=True)), leases.c.expires_at > bindparam("now"))
-    .where(leases.c.holder.in_(bindparam("holders", expanding=True)))
-    .values(expires_at=bindparam("until"))
-    .returning(leases.c.holder, leases.c.token)
 )
 
 
@@ -52,15 +45,16 @@ class SqlLeases:
             return token
 
     def renew(self, names: Mapping[str, str], lifetime: timedelta) -> dict[str, int]:
-        with self._database.write() as connection:
+        """In plain SQL, since renewals are the most frequent work of an idle install."""
+        marks = ", ".join("?" * len(names)) or "NULL"
+        renewal = self._database.native(
+            f"UPDATE leases SET expires_at = ? WHERE expires_at > ? AND name IN ({marks}) "
+            f"AND holder IN ({marks}) RETURNING holder, token"
+        )
+        with self._database.heartbeat() as connection:
             now = self._clock()
-            ours = {
-                "names": list(names.values()),
-                "holders": list(names),
-                "now": now,
-                "until": now + lifetime,
-            }
-            return {row.holder: row.token for row in connection.execute(_RENEW, ours)}
+            values = (to_microseconds(now + lifetime), to_microseconds(now), *names.values(), *names)
+            return {row[0]: row[1] for row in connection.exec_driver_sql(renewal, values).all()}
 
     def release(self, name: str, holder: str) -> None:
         ours = leases.update().where(leases.c.name == name, leases.c.holder == holder)
