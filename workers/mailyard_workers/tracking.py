@@ -35,8 +35,9 @@ def serving(yard: Yard) -> Iterator[None]:
             _attempt(refresh)
 
     def flush_on() -> None:
-        while not done.wait(_FLUSH_SECONDS):
-            if not _attempt(tracking.hits.flush):
+        while not done.is_set():
+            tracking.hits.flush_wanted.wait()
+            if not done.wait(_FLUSH_SECONDS) and not _attempt(tracking.hits.flush):
                 done.wait(1)
         if not _attempt(tracking.hits.flush):
             log.warning("the last opens and clicks could not be put on the bus")
@@ -48,6 +49,7 @@ def serving(yard: Yard) -> Iterator[None]:
         yield
     finally:
         done.set()
+        tracking.hits.flush_wanted.set()
         for thread in threads:
             thread.join()
 

@@ -27,9 +27,10 @@ class _Server(uvicorn.Server):
 
     async def main_loop(self) -> None:
         """uvicorn's own wakes ten times a second. A tick numbered 0 renews the Date field."""
-        while not await self.on_tick(0):
-            if await asyncio.to_thread(self.stop.wait, 1):
-                return
+        stopped = asyncio.create_task(asyncio.to_thread(self.stop.wait))
+        while not stopped.done():
+            await self.on_tick(0)
+            await asyncio.wait([stopped], timeout=1)
 
 
 def run(yard: Yard, stop: threading.Event, *, listener: int) -> None:

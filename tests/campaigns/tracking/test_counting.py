@@ -199,3 +199,12 @@ def test_a_web_role_that_stops_hands_on_its_last_clicks(send, yard):
     with role.serving(yard):
         sent.click()
     assert yard.stores.bus.backlog()[waiting.TOPIC].waiting == 1
+
+
+def test_a_flush_is_wanted_only_while_a_hit_waits(send, yard):
+    sent, hits = send(), yard.tracking.hits
+    for _ in range(2):
+        assert not hits.flush_wanted.is_set()
+        sent.click()
+        assert hits.flush_wanted.is_set()
+        hits.flush()

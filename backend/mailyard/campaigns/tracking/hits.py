@@ -35,10 +35,13 @@ class Hits:
         self._lock = threading.Lock()
         self._waiting: dict[tuple[str, int, int, str, str], Hit] = {}
         self._dropped = 0
+        self.flush_wanted = threading.Event()
 
     def add(self, hit: Hit) -> None:
         """It waits for nothing. Repeats between two flushes are one, so one URL cannot fill the room."""
         with self._lock:
+            if not self._waiting:
+                self.flush_wanted.set()
             if len(self._waiting) < MAX_WAITING:
                 self._waiting.setdefault(
                     (hit.run_id, hit.chunk, hit.position, hit.link_key, hit.machine), hit
@@ -65,6 +68,8 @@ class Hits:
         with self._lock:
             for key in taken:
                 self._waiting.pop(key, None)
+            if not self._waiting:
+                self.flush_wanted.clear()
             dropped, self._dropped = self._dropped, 0
         if dropped:
             log.warning("opens and clicks went uncounted while the bus was away", count=dropped)
