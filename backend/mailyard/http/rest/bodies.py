@@ -20,13 +20,15 @@ Item = TypeVar("Item")
 class Body(BaseModel):
     """A request's body. An unknown field is refused: ignoring a misspelt `scheduled_at` would do harm."""
 
-    model_config = ConfigDict(extra="forbid", allow_inf_nan=False, arbitrary_types_allowed=True)
+    model_config = ConfigDict(
+        extra="forbid", allow_inf_nan=False, arbitrary_types_allowed=True, defer_build=True
+    )
 
 
 class Out(BaseModel):
     """An answer's body."""
 
-    model_config = ConfigDict(from_attributes=True, validate_by_name=True)
+    model_config = ConfigDict(from_attributes=True, validate_by_name=True, defer_build=True)
 
     @classmethod
     def of(cls, thing: Any, /) -> Self:
