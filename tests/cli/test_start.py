@@ -70,8 +70,9 @@ WRONG = {
 @pytest.fixture
 def refusal(monkeypatch):
     """The one line that `serve` prints under these settings. It runs here, and may start no role."""
-    monkeypatch.setattr("mailyard.cli.serve.apart", lambda work: work() or True)
-    monkeypatch.setattr("mailyard.cli.serve.supervise", lambda *_: pytest.fail("it started"))
+    monkeypatch.setattr(
+        "mailyard.cli.serve.supervise", lambda *given: given[-1]() or pytest.fail("it started")
+    )
     closed = f"http://127.0.0.1:{reserved_port()}"
     sound = {name: reserved_port() for name in PORTS} | {"stripe_key": "sk_test_1", "stripe_url": closed}
 

@@ -43,20 +43,22 @@ def test_work_ends_a_lull_and_heartbeats_do_not(stores, clock, monkeypatch, act,
 def test_a_nap_lasts_until(waker, tmp_path, monkeypatch):
     monkeypatch.setattr("mailyard.stores.lull.AFTER_SECONDS", 0.05)
     file, stop = tmp_path / "last-work", threading.Event()
-    lull = Lull(file)
+    lull, roused = Lull(tmp_path), threading.Semaphore(0)
     with ThreadPoolExecutor(2) as threads:
-        threads.submit(lull.watch, stop)
+        threads.submit(lull.watch, stop, roused.acquire)
         try:
             eventually(file.exists)
             os.utime(file, (0, 0))
+            roused.release()
 
             def napping():
                 return wait([threads.submit(lull.nap, 60)], timeout=0.3).not_done
 
             [nap] = eventually(napping)
             monkeypatch.setattr("mailyard.stores.lull.AFTER_SECONDS", 60)
-            os.utime(file, (0, 0))
-            stop.set() if waker == "a stop" else Lull(file).end()
+            stop.set() if waker == "a stop" else Lull(tmp_path).end()
+            roused.release()
             nap.result(timeout=30)
         finally:
             stop.set()
+            roused.release()

@@ -1,8 +1,12 @@
+import os
 import socket
+from unittest.mock import Mock
 
 import pytest
 
 from mailyard.settings import Settings
+from mailyard.stores.lull import Lull
+from mailyard_workers import supervisor
 from mailyard_workers.plan import Role, plan
 from tests.support.server import eventually, is_alive, roles_of
 
@@ -27,6 +31,30 @@ def test_a_busy_port_stops_the_start_with_one_line(serve):
         done = server.run("serve")
     [line] = done.stderr.splitlines()
     assert (done.returncode, "MAILYARD_HTTP_PORT" in line, "in use" in line) == (1, True, True)
+
+
+def test_no_role_begins_or_stays_when_the_stores_cannot_be_prepared(serve):
+    server = serve()
+    server.settings["data_dir"].mkdir()
+    (server.settings["data_dir"] / "database.db").write_text("no database " * 100)
+    assert server.start(wait=False).process.wait(60) == 1
+    [line] = server.output.splitlines()
+    assert "MAILYARD_DATA_DIR" in line
+    with pytest.raises(ProcessLookupError):
+        os.killpg(server.process.pid, 0)
+
+
+def test_children_are_roused_once_for_new_work_and_not_otherwise(tmp_path, monkeypatch):
+    child, caught, roused = Mock(), [], []
+    steps = [list, Lull(tmp_path).end, list, lambda: caught.append("a stop")]
+
+    def between_looks(_):
+        roused.append(child.rouse.call_count)
+        steps.pop(0)()
+
+    monkeypatch.setattr(supervisor, "time", Mock(sleep=between_looks))
+    supervisor._tend([child], Lull(tmp_path), caught)
+    assert roused == [0, 0, 1, 1]
 
 
 @pytest.mark.parametrize(

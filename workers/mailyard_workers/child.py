@@ -6,6 +6,7 @@ one that was killed. If a role ends by itself the process does too, and is start
 
 import gc
 import os
+import select
 import signal
 import threading
 from collections.abc import Callable
@@ -15,7 +16,9 @@ import structlog
 from setproctitle import setproctitle
 
 from mailyard.delivery.lanes import BULK
+from mailyard.loading import loading
 from mailyard.settings import Settings
+from mailyard.stores.lull import LONGEST_NAP_SECONDS
 from mailyard.yard import Yard
 from mailyard_workers import (
     dispatcher,
@@ -37,6 +40,8 @@ from mailyard_workers.plan import DRAIN_SECONDS, Assignment, Role
 from mailyard_workers.traces import exporting_traces
 
 STOP_SIGNALS = {signal.SIGTERM, signal.SIGINT}
+ROUSE = signal.SIGUSR1
+"""Makes a child that is in a lull look whether it has ended."""
 Loop = Callable[[Yard, threading.Event], None]
 _SINGLE_NICENESS, _BULK_NICENESS = 4, 9
 """On a busy core a caller who waits comes first, then single messages, then campaigns."""
@@ -94,11 +99,18 @@ def _loops(role: Role, assignment: Assignment) -> list[Loop]:
             return [single, notices.run, events.run, new_mail.run]
 
 
-def run(settings: Settings, assignment: Assignment, lifeline: int) -> None:
-    """`lifeline` is the reading end of a pipe. STOP_SIGNALS must be blocked already."""
+def run(settings: Settings, assignment: Assignment, lifeline: int, go: int) -> None:
+    """STOP_SIGNALS and ROUSE must be blocked already.
+
+    `lifeline` and `go` are the reading ends of pipes. No store is opened until `go` has something to read.
+    """
     setproctitle(f"mailyard {assignment.name}")
     if Role.DISPATCHER in assignment.roles:  # Before any thread starts: on Linux each has its own priority.
         os.nice(_BULK_NICENESS if assignment.connections else _SINGLE_NICENESS)
+    with loading():
+        loops = [loop for role in assignment.roles for loop in _loops(role, assignment)]
+    if lifeline in select.select([lifeline, go], [], [])[0]:
+        return
     yard = Yard(settings)
     notices.connect_relays(yard)  # The dashboard tests tenants' relays.
     stop, lull = threading.Event(), yard.stores.database.lull
@@ -110,20 +122,19 @@ def run(settings: Settings, assignment: Assignment, lifeline: int) -> None:
             except BaseException:  # Also SystemExit and a cancellation, which end a thread in silence.
                 log.exception("a role has failed", roles=assignment.name)
             stop.set()
+            os.kill(os.getpid(), ROUSE)
 
         thread = threading.Thread(target=stop_after, daemon=True)
         thread.start()
         return thread
 
-    loops = [loop for role in assignment.roles for loop in _loops(role, assignment)]
-    gc.freeze()  # What is loaded stays, so the collector need not walk it again.
     gc.set_threshold(10_000)  # Above what one chunk allocates, which is freed without the collector.
     with exporting_traces(settings, assignment.name):
         threads = [start(partial(loop, yard, stop)) for loop in loops]
         start(partial(yard.monitor.bulletins.keep_posting, assignment.roles, stop, lull))
         start(partial(os.read, lifeline, 1))
         start(partial(signal.sigwait, STOP_SIGNALS))
-        lull.watch(stop)
+        lull.watch(stop, partial(signal.sigtimedwait, [ROUSE], LONGEST_NAP_SECONDS))
         signal.alarm(DRAIN_SECONDS)
         for thread in threads:
             thread.join()

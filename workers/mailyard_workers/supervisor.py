@@ -1,7 +1,7 @@
 """`mailyard serve`: start a process for each assignment, restart one that dies, and drain all on a signal.
 
 Children are forked, so they start at once and share the loaded code. That is safe only while the supervisor
-has no thread and no open store, so whatever needs one is done `apart`.
+has no thread and no open store, so the stores are prepared in a process of their own.
 """
 
 import gc
@@ -12,16 +12,19 @@ import socket
 import time
 from collections.abc import Callable, Collection, Mapping
 from functools import partial
+from multiprocessing.process import BaseProcess
 
 import structlog
 
 from mailyard.errors import Misconfigured
 from mailyard.settings import Settings
+from mailyard.stores.lull import Lull
 from mailyard_workers import child
 from mailyard_workers.plan import DRAIN_SECONDS, PORT_SETTINGS, Assignment, Role, plan
 
 _FIRST_PAUSE_SECONDS, _LONGEST_PAUSE_SECONDS = 0.25, 15
 _HEALTHY_AFTER_SECONDS = 10
+_LOOK_SECONDS = 0.35
 _FORKING = multiprocessing.get_context("fork")
 
 log = structlog.get_logger()
@@ -48,21 +51,34 @@ class _Child:
             self._restart_at = None
             self._start()
 
+    def rouse(self) -> None:
+        if self._process.pid and self._process.is_alive():
+            os.kill(self._process.pid, child.ROUSE)
+
+    def kill(self) -> None:
+        self._process.kill()
+        self._process.join()
+
     def wait(self, deadline: float) -> None:
         self._process.join(max(0, deadline - time.monotonic()))
         if self._process.is_alive():
             log.error("a role did not drain in time", role=self._name)
-            self._process.kill()
-            self._process.join()
+            self.kill()
 
     def _start(self) -> None:
         self._started_at = time.monotonic()
-        self._process = _FORKING.Process(target=self._work, name=self._name)
-        mask = signal.pthread_sigmask(signal.SIG_BLOCK, child.STOP_SIGNALS)  # So that it misses none.
-        try:
-            self._process.start()
-        finally:
-            signal.pthread_sigmask(signal.SIG_SETMASK, mask)
+        self._process = _fork(self._work, {*child.STOP_SIGNALS, child.ROUSE})
+
+
+def _fork(work: Callable[[], None], blocked: Collection[int]) -> BaseProcess:
+    """It starts with these signals blocked, so that it misses none."""
+    process = _FORKING.Process(target=work)
+    mask = signal.pthread_sigmask(signal.SIG_BLOCK, blocked)
+    try:
+        process.start()
+    finally:
+        signal.pthread_sigmask(signal.SIG_SETMASK, mask)
+    return process
 
 
 def listen(settings: Settings, roles: Collection[Role]) -> dict[str, socket.socket]:
@@ -83,45 +99,41 @@ def _listen(settings: Settings, port_setting: str) -> socket.socket:
         raise Misconfigured(f"Cannot listen on {host}:{port} ({names}): {cause}.") from error
 
 
-def apart(work: Callable[[], None]) -> bool:
-    """Do this in a process of its own, and say whether it succeeded."""
+def supervise(
+    settings: Settings,
+    roles: Collection[Role],
+    listeners: Mapping[str, socket.socket],
+    prepare: Callable[[], None],
+) -> bool:
+    """The children load their code during `prepare`, and begin only if it succeeds.
 
-    def run() -> None:
-        signal.signal(signal.SIGINT, signal.SIG_IGN)  # Ctrl-C reaches it through us, with no traceback.
-        work()
-
-    process = _FORKING.Process(target=run)
-    process.start()
-    before = {one: signal.signal(one, lambda *_: process.terminate()) for one in child.STOP_SIGNALS}
-    process.join()
-    for number, handler in before.items():
-        signal.signal(number, handler)
-    return process.exitcode == 0
-
-
-def supervise(settings: Settings, roles: Collection[Role], listeners: Mapping[str, socket.socket]) -> None:
-    """Returns when every child has ended."""
+    Returns whether it did, when every child has ended.
+    """
     caught: list[int] = []
     for number in (*child.STOP_SIGNALS, signal.SIGHUP):
         if signal.getsignal(number) is not signal.SIG_IGN:  # As under nohup.
             signal.signal(number, lambda number, _: caught.append(number))
     lifeline, our_end = os.pipe()
+    go, say_go = os.pipe()
 
     def run(assignment: Assignment) -> None:
         os.close(our_end)
         for listener in listeners.values():
             if listener.fileno() not in assignment.listeners.values():
                 listener.close()
-        child.run(settings, assignment, lifeline)
+        child.run(settings, assignment, lifeline, go)
 
     assignments = plan(settings, roles, {name: listener.fileno() for name, listener in listeners.items()})
     gc.freeze()  # Or each child's collector would write to the pages that they share.
     try:
+        preparing = _fork(prepare, child.STOP_SIGNALS)
         children = [_Child(one.name, partial(run, one)) for one in assignments]
-        while not caught:
+        if not _succeeds(preparing, caught):
             for one in children:
-                one.watch()
-            time.sleep(0.4)
+                one.kill()
+            return False
+        os.write(say_go, b".")  # No one takes it out, so a child that is restarted does not wait.
+        _tend(children, Lull(settings.data_dir), caught)
         log.info("draining")
     finally:
         for listener in listeners.values():
@@ -131,3 +143,23 @@ def supervise(settings: Settings, roles: Collection[Role], listeners: Mapping[st
     for one in children:
         one.wait(deadline)
     log.info("stopped")
+    return True
+
+
+def _succeeds(process: BaseProcess, caught: Collection[int]) -> bool:
+    while process.is_alive():
+        if caught:
+            process.kill()
+        process.join(_LOOK_SECONDS)
+    return process.exitcode == 0
+
+
+def _tend(children: Collection[_Child], lull: Lull, caught: Collection[int]) -> None:
+    seen = None
+    while not caught:
+        before, seen = seen, lull.last_work()
+        for one in children:
+            one.watch()
+            if seen != before:
+                one.rouse()
+        time.sleep(_LOOK_SECONDS)

@@ -4,31 +4,34 @@ from typing import Any
 
 import click
 
-from mailyard.cli import (
-    admin,
-    backups,
-    copy,
-    dead_letters,
-    doctor,
-    factors,
-    mailboxes,
-    migrate,
-    moving,
-    operators,
-    ping,
-    recovery,
-    regions,
-    search,
-    secret_key,
-    serve,
-    spam,
-    standing,
-    system_mail,
-    team,
-    tenancy,
-    warm_up,
-)
-from mailyard.cli.output import refusals_in_one_line
+from mailyard.loading import loading
+
+with loading():
+    from mailyard.cli import (
+        admin,
+        backups,
+        copy,
+        dead_letters,
+        doctor,
+        factors,
+        mailboxes,
+        migrate,
+        moving,
+        operators,
+        ping,
+        recovery,
+        regions,
+        search,
+        secret_key,
+        serve,
+        spam,
+        standing,
+        system_mail,
+        team,
+        tenancy,
+        warm_up,
+    )
+    from mailyard.cli.output import refusals_in_one_line
 
 
 class _Commands(click.Group):

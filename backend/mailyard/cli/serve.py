@@ -14,7 +14,7 @@ from mailyard.stores.folder import holding
 from mailyard_smtp.certificate import check_certificate
 from mailyard_workers.logs import configure_logs, drop_unwritable_output
 from mailyard_workers.plan import CLIENT_ROLES, Role
-from mailyard_workers.supervisor import apart, listen, supervise
+from mailyard_workers.supervisor import listen, supervise
 
 
 @click.command()
@@ -36,9 +36,8 @@ def serve(names: tuple[str, ...], demo: bool) -> None:
     drop_unwritable_output()
     configure_logs(settings.log_level)
     with holding(settings.data_dir):
-        if not apart(partial(_prepare, settings, roles, demo=demo)):
+        if not supervise(settings, roles, listeners, partial(_prepare, settings, roles, demo=demo)):
             raise SystemExit(1)
-        supervise(settings, roles, listeners)
 
 
 def _prepare(settings: Settings, roles: Collection[Role], *, demo: bool) -> None:

@@ -146,7 +146,7 @@ class _Choice:
         """Work that comes through a server would not end one."""
         settings = self._settings
         alone = not (settings.kafka_url or settings.redis_url or settings.region)
-        return Lull(settings.data_dir / "last-work" if alone else None)
+        return Lull(settings.data_dir if alone else None)
 
     @cached_property
     def _postgresql(self) -> Postgresql | None:

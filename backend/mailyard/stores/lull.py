@@ -1,26 +1,26 @@
 """Letting the loops of an install on SQLite sleep while nothing happens.
 
 SQLite cannot tell another process of a change, so each loop polls, and together they would take a tenth of a
-core. Instead, whoever makes work touches one file, and one thread in each process watches its time.
+core. Instead, whoever makes work touches one file. The supervisor watches its time, and rouses its children.
 """
 
 import threading
 import time
+from collections.abc import Callable
 from contextlib import suppress
 from pathlib import Path
 
 AFTER_SECONDS = 5.0
 LONGEST_NAP_SECONDS = 10.0
-_LOOK_SECONDS = 0.35
 
 
 class Lull:
-    def __init__(self, file: Path | None = None) -> None:
-        """With no file, or until `watch` runs, there never is one."""
-        self._file = file
+    def __init__(self, folder: Path | None = None) -> None:
+        """With no folder, or until `watch` runs, there never is one."""
+        self._file = folder and folder / "last-work"
         self._awake = threading.Event()
         self._awake.set()
-        self._quiet_seconds = 0.0
+        self._worked_at = 0.0
         self._touch_after = 0.0
 
     def end(self) -> None:
@@ -30,21 +30,28 @@ class Lull:
             with suppress(OSError):  # Then the work waits for the end of a nap.
                 self._file.touch()
 
+    def last_work(self) -> float | None:
+        """When any process last said so, if that can be told."""
+        try:
+            return self._file.stat().st_mtime if self._file else None
+        except OSError:
+            return None
+
     def nap(self, longest: float = LONGEST_NAP_SECONDS) -> None:
         """In a lull, wait for its end. Work that only time brings is late by at most half the lull so far."""
-        self._awake.wait(min(longest, self._quiet_seconds / 2))
+        self._awake.wait(min(longest, (time.time() - self._worked_at) / 2))
 
-    def watch(self, stop: threading.Event) -> None:
+    def watch(self, stop: threading.Event, until_roused: Callable[[], object]) -> None:
+        """`until_roused` returns once `last_work` has changed or `stop` is set, and perhaps sooner."""
         self.end()
         while not stop.wait(AFTER_SECONDS - self._look()):
             while self._look() >= AFTER_SECONDS and not stop.is_set():
                 self._awake.clear()
-                time.sleep(_LOOK_SECONDS)  # Half the cost of a wait on `stop`.
+                until_roused()
             self._awake.set()
 
     def _look(self) -> float:
-        try:
-            self._quiet_seconds = max(0, time.time() - self._file.stat().st_mtime) if self._file else 0
-        except OSError:
-            self._quiet_seconds = 0
-        return self._quiet_seconds
+        """How long it has been quiet."""
+        worked_at, now = self.last_work(), time.time()
+        self._worked_at = now if worked_at is None else worked_at
+        return max(0, now - self._worked_at)
