@@ -2,7 +2,7 @@
 
 import re
 from collections import Counter
-from collections.abc import Collection, Sequence
+from collections.abc import Collection, Mapping, Sequence
 from dataclasses import dataclass
 from datetime import UTC, date, datetime, timedelta
 from enum import StrEnum
@@ -84,24 +84,29 @@ class Meter:
         origins = {one.origin.batch: one.origin for one in sent}
         others = [batch for batch, origin in origins.items() if not origin.ids]
         metered = set(connection.scalars(_METERED.where(letters.c.id.in_(others)))) if others else set()
-        days, months = Counter[tuple[str, date, str]](), Counter[tuple[str, date]]()
-        runs = Counter[str]()
+        days, runs = Counter[tuple[str, date, str]](), Counter[str]()
         for (batch, day), sends in Counter((one.origin.batch, one.at.date()) for one in sent).items():
             origin = origins[batch]
             if product := (Product.CAMPAIGN.value if batch in metered else origin.ids.get("product")):
                 days[origin.tenant_id, day, product] += sends
-                months[origin.tenant_id, day.replace(day=1)] += sends
             if origin.run_id:
                 runs[origin.run_id] += sends
         if not days:
             return
-        standings = read_standings(connection, self._plans, {tenant_id for tenant_id, _ in months})
-        for (tenant_id, month), sends in sorted(months.items()):
-            self._add(connection, standings[tenant_id], month, sends)
-        rows = [dict(zip(usage_days.c.keys(), (*key, days[key]), strict=True)) for key in sorted(days)]
-        self._database.insert_at_once(connection, usage_days, rows, _ADD_DAYS)
+        self.add(connection, days)
         for run_id, sends in sorted(runs.items()):
             connection.execute(_USE_UP, {"run": run_id, "sent": sends})
+
+    def add(self, connection: Connection, days: Mapping[tuple[str, date, str], int]) -> None:
+        """Sends by tenant, day and product."""
+        months = Counter[tuple[str, date]]()
+        for (tenant_id, day, _), sends in days.items():
+            months[tenant_id, day.replace(day=1)] += sends
+        standings = read_standings(connection, self._plans, {tenant_id for tenant_id, _ in months})
+        for (tenant_id, month), sends in sorted(months.items()):
+            self._add_month(connection, standings[tenant_id], month, sends)
+        rows = [dict(zip(usage_days.c.keys(), (*key, days[key]), strict=True)) for key in sorted(days)]
+        self._database.insert_at_once(connection, usage_days, rows, _ADD_DAYS)
 
     def month(self, tenant_id: str, month: date) -> Month:
         return self.month_of_each([tenant_id], month)[tenant_id]
@@ -131,7 +136,7 @@ class Meter:
             rows = connection.execute(query.order_by(*usage_days.primary_key))
             return [Day(row.day, Product(row.product), row.sends) for row in rows]
 
-    def _add(self, connection: Connection, standing: Standing, month: date, sends: int) -> None:
+    def _add_month(self, connection: Connection, standing: Standing, month: date, sends: int) -> None:
         values = (standing.tenant_id, month.isoformat(), sends)
         total = connection.exec_driver_sql(self._database.native(_ADD_MONTH), values).scalar_one()
         if standing.overage and (beyond := min(sends, total - (standing.limits.sends or 0))) > 0:

@@ -1,9 +1,9 @@
-"""The demo's made-up past: six weeks of sending with one bad day, DMARC reports, and what waits now."""
+"""The demo's made-up past: six weeks of shop mail with one bad day, DMARC reports, and what waits now."""
 
 import random
-from collections import defaultdict
+from collections import Counter, defaultdict
 from collections.abc import Iterator
-from datetime import datetime, timedelta
+from datetime import date, datetime, timedelta
 from functools import partial
 
 from mailyard.deliverability.dmarc.intake import Cover
@@ -18,10 +18,12 @@ from mailyard.mail.feedback.replies import diagnose
 from mailyard.mail.trail import Stream
 from mailyard.stores.bus import Message
 from mailyard.stores.ledger.deliveries import Claim, Settlement, State, Ticket
+from mailyard.usage.meter import Product
 from mailyard.yard import Yard
 
 _DOMAIN, _SHOP = "roastery.example", "shop.roastery.example"
 _DAYS, _BAD_DAY = 42, 9
+_PRODUCTS = {Stream.TRANSACTIONAL: Product.NOTIFICATION, Stream.PERSONAL: Product.MAILBOX}
 _SHARES = {
     Provider.GMAIL: 0.44,
     Provider.MICROSOFT: 0.23,
@@ -46,10 +48,10 @@ _WAITING = (
     ("cafe3.example", 1, _FULL),
 )
 _SOURCES = (  # Its address, messages a day, and the domain and result of DKIM and of SPF.
-    ("192.0.2.25", 5000, (_DOMAIN, "pass"), (_DOMAIN, "pass")),
-    ("198.51.100.7", 160, (_DOMAIN, "pass"), ("alumni.example", "pass")),
-    ("198.51.100.90", 110, ("helpdesk.example", "pass"), ("helpdesk.example", "pass")),
-    ("203.0.113.66", 50, ("", "none"), (_DOMAIN, "fail")),
+    ("192.0.2.25", 600, (_DOMAIN, "pass"), (_DOMAIN, "pass")),
+    ("198.51.100.7", 20, (_DOMAIN, "pass"), ("alumni.example", "pass")),
+    ("198.51.100.90", 14, ("helpdesk.example", "pass"), ("helpdesk.example", "pass")),
+    ("203.0.113.66", 6, ("", "none"), (_DOMAIN, "fail")),
 )
 
 
@@ -58,6 +60,7 @@ def fill(yard: Yard, tenant_id: str) -> None:
     yard.warm_up.set_domain(tenant_id, _SHOP, warm=False, daily_limit=6000)
     chance, now = random.Random(5), yard.clock()
     sums: dict[Cell, Sum] = defaultdict(Sum)
+    used = Counter[tuple[str, date, str]]()
     for days_ago, at, domain, stream, messages in _sendings(now, chance):
         for provider, share in _SHARES.items():
             cell, accepted = (
@@ -72,20 +75,22 @@ def fill(yard: Yard, tenant_id: str) -> None:
                     found.counts[COUNTED.index(column)] += count
                     found.reply = reply
             sums[cell].counts[COUNTED.index("accepted")] += accepted
+            used[tenant_id, at.date(), _PRODUCTS[stream].value] += accepted
     with yard.stores.database.write() as connection:
         yard.feedback.insight.rollups.add(connection, sums)
+        yard.usage.meter.add(connection, used)
     _report(yard, now, chance)
     _defer(yard, tenant_id, now)
 
 
 def _sendings(now: datetime, chance: random.Random) -> Iterator[tuple[int, datetime, str, Stream, float]]:
+    """No bulk mail is made up, so that its figures are those of the campaigns' own reports."""
     for days_ago in range(_DAYS):
         at = now - timedelta(days=days_ago)
-        size = (26_000 if days_ago % 7 == _BAD_DAY % 7 else 9000) * (1.5 - days_ago / 60)
-        yield days_ago, at, _DOMAIN, Stream.BULK, size * chance.uniform(0.8, 1.2)
+        size = (0.6 if at.weekday() > 4 else 1) * (1.5 - days_ago / 60)
         yield days_ago, at, _DOMAIN, Stream.PERSONAL, chance.uniform(20, 60)
         for hours in range(0, 24, 6 if days_ago else 1):
-            messages = chance.uniform(60, 180) * (6 if days_ago else 1)
+            messages = size * chance.uniform(40, 90) * (6 if days_ago else 1)
             yield days_ago, at - timedelta(hours=hours), _SHOP, Stream.TRANSACTIONAL, messages
 
 
