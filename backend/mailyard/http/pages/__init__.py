@@ -31,6 +31,7 @@ from mailyard.http.pages import (
     keys,
     lists,
     mailboxes,
+    mailed_links,
     marketing_cap,
     members,
     outbox,
@@ -40,14 +41,12 @@ from mailyard.http.pages import (
     recipients,
     replies,
     reports,
-    reset,
     routes,
     security,
     segments,
     sequences,
     sign_in,
     sign_on,
-    sign_up,
     sms,
     subscribe,
     suppressions,
@@ -128,10 +127,9 @@ ROUTES: list[ControllerRouterHandler] = [
 VISITOR_ROUTES: list[ControllerRouterHandler] = [
     *sign_in.ROUTES,
     *joining.VISITOR_ROUTES,
-    *sign_up.ROUTES,
+    *mailed_links.ROUTES,
     *sign_on.ROUTES,
     *security.VISITOR_ROUTES,
-    *reset.ROUTES,
 ]
 """These need only the CSRF token."""
 
