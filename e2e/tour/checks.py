@@ -37,15 +37,19 @@ _UNMARKED_FOCUS = """() => {
 def faults_of(page, sheets, label):
     faults = page.evaluate(_STRUCTURE)
     page.evaluate("scrollTo(0, 0)")
-    page.evaluate(Axe().axe_script)
+    if not page.evaluate("'axe' in window"):
+        page.evaluate(Axe().axe_script)
+    modal = page.query_selector(":modal")
     for scheme, viewport in VIEWS:
         page.emulate_media(color_scheme=scheme, reduced_motion="reduce")
         page.set_viewport_size(viewport)
         found = page.evaluate(_AXE)
         if (width := page.evaluate("document.documentElement.scrollWidth")) > viewport["width"]:
             found.append(f"it scrolls sideways, to {width} px")
+        if modal and modal.evaluate("one => one.scrollWidth > one.clientWidth"):
+            found.append("the dialog scrolls sideways")
         faults += [f"{fault} ({scheme}, {viewport['width']} px)" for fault in found]
-        sheets.add(label, viewport["width"], page.screenshot(full_page=True, type="jpeg", quality=85))
+        sheets.add(label, viewport["width"], page.screenshot(full_page=not modal, type="jpeg", quality=85))
     page.set_viewport_size(WIDE)
     page.keyboard.press("Shift")  # After a key, Chromium shows focus as it does to the keyboard's user.
     return faults + page.evaluate(_UNMARKED_FOCUS)

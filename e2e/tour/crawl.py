@@ -19,6 +19,8 @@ _SHOWN = {
     "/mail/{mailbox_id}/folders/{slug}": 3,
 }
 """Pages that look different for different things. Of any other, one is enough."""
+_DIALOGS = """() => [...document.querySelectorAll("dialog:not(#confirm)")]
+  .map(one => [one.id, one.querySelector("form")?.getAttribute("action") ?? ""])"""
 
 
 class Crawl:
@@ -27,7 +29,7 @@ class Crawl:
     def __init__(self, page, app, name):
         self._page, self._app, self._sheets = page, app, Sheets(name)
         self._paths = {(one.handler.handler_id, one.path.count("/")): one.path for one in every_route()}
-        self._tried, self._kinds = set(), Counter()
+        self._tried, self._kinds, self._opened = set(), Counter(), set()
         self.faults, self.reached = [], set()
 
     def follow(self, *starts, skipping=()):
@@ -55,12 +57,22 @@ class Crawl:
                 if _is_page(answer):
                     waiting.extend((link, url) for link in _links(answer.text()))
                     if is_first or not query:
-                        self.see(url)
+                        self.see(url, answer.text().count("<dialog") > 1)
 
-    def see(self, url):
-        if ONLY.search(url):
+    def see(self, url, has_dialogs=True):
+        if ONLY.search(url) or (ONLY.search("dialog") and has_dialogs):
             self._page.goto(url)
             self.look(url)
+            self.open_dialogs(url)
+
+    def open_dialogs(self, label):
+        """Each of the page's that no earlier page had."""
+        for name, action in self._page.evaluate(_DIALOGS):
+            if (kind := re.sub(r"\w{24,}|\d", "", name + action)) not in self._opened:
+                self._opened.add(kind)
+                self._page.evaluate("name => document.getElementById(name).showModal()", name)
+                self.look(f"{label}, dialog {name}")
+                self._page.keyboard.press("Escape")
 
     def look(self, label):
         """At the page as it is now."""

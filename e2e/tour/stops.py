@@ -14,7 +14,9 @@ from mailyard.clock import system_clock
 from mailyard.settings import Settings
 from tests.http.walk.routes import Door, behind
 from tests.support.browser import serving, sign_in
+from tests.support.factors import Authenticator
 from tests.support.notifications import route
+from tests.support.sending import Sending, people
 from tests.support.server import reserved_port
 from tests.support.stripe.stand_in import StandIn
 from tests.support.system_mail import system_mail
@@ -34,7 +36,9 @@ def clock(clock):
 @pytest.fixture
 def settings(settings, clock):
     stripe = StandIn(clock)
-    own = {"sign_up": "open", "http_port": reserved_port()}
+    own = {"sign_up": "open", "http_port": reserved_port(), "review_allowance": 20}
+    own |= {"oidc_issuer": f"http://127.0.0.1:{reserved_port()}", "oidc_name": "Okta"}
+    own |= {"oidc_client_id": "tour", "oidc_client_secret": "tour"}
     with closing(stripe.endpoint):
         yield Settings(**settings.model_dump(exclude_unset=True) | stripe.settings | own)
 
@@ -63,6 +67,11 @@ def without_ids(mailbox_id="{mailbox_id}"):
 
 def last_link(yard):
     return re.sub(r"^https?://[^/]+", "", system_mail(yard)[-1].link)
+
+
+def press(page, name):
+    with page.expect_navigation():
+        page.get_by_role("button", name=name, exact=True).click()
 
 
 def test_visitor(crawl, page, yard, visitor):
@@ -113,6 +122,7 @@ def test_demo(crawl, page, yard):
     page.get_by_role("button", name="Compose").click()
     page.get_by_label("Subject", exact=True).wait_for()
     crawl.look("/mail, composing")
+    crawl.open_dialogs("/mail, composing")
     crawl.follow("/", *without_ids(mailbox_id))
     crawl.finish()
 
@@ -126,4 +136,46 @@ def test_trouble(crawl, page, yard, visitor):
     wanted = re.compile(f"/(operator/(review|dead-letters|providers)|{'|'.join(lists.split())})")
     skipping = [path for path in routes(*_SIGNED_IN) if not wanted.match(path)]
     crawl.follow(*without_ids(), skipping=skipping)
+    crawl.finish()
+
+
+def test_steps(crawl, page, yard, tenant_id, clock):
+    """Pages that only a form leads to."""
+    page.goto("/sign-in")
+    crawl.look("/sign-in")
+    crawl.see("/sign-on/callback?error=access_denied")
+    sign_in(page, yard.sign_in_links.for_user("owner@example.com"))
+    page.goto("/imports/new")
+    rows = b"E-mail,Vorname,Company,Joined,Tags\nada@example.org,Ada,Engines,2026-03-01,vip\ntypo@,Bo,,,\n"
+    page.get_by_label("File").set_input_files({"name": "shop.csv", "mimeType": "text/csv", "buffer": rows})
+    press(page, "Upload and preview")
+    crawl.look("/imports, mapping")
+
+    page.goto("/account/security/two-step")
+    app = Authenticator(clock, page.locator("[name=secret]").input_value())
+    for code, outcome in (("000000", "refused"), (app.code(), "recovery codes")):
+        page.locator("[name=code]").fill(code)
+        press(page, "Turn on")
+        crawl.look(f"/account/security/two-step, {outcome}")
+    crawl.see("/account/security")
+    page.context.clear_cookies()
+    page.goto(yard.sign_in_links.for_user("owner@example.com"))
+    press(page, "Sign in")
+    crawl.look("/sign-in/code")
+    crawl.finish()
+
+
+def test_review(crawl, page, yard, tenant_id):
+    """A new sender's campaign waits, and the operator looks."""
+    with yard.stores.database.write() as connection:
+        yard.allowance.enrol(connection, tenant_id)
+    yard.domains.add(tenant_id, "example.com", verified=True)
+    sending = Sending(yard, tenant_id)
+    campaign_id = sending.schedule(sending.make_list([{"email": one} for one in people(21)], "Leads"))
+    sending.tick()
+    yard.console.operators.grant("owner@example.com")
+    sign_in(page, yard.sign_in_links.for_user("owner@example.com"))
+    for url in ("/", f"/campaigns/{campaign_id}", "/usage"):
+        crawl.see(url)
+    crawl.follow(*routes(Door.CONSOLE)[:1], skipping=routes(Door.DASHBOARD, Door.WEBMAIL))
     crawl.finish()
