@@ -109,7 +109,7 @@ def test_a_count_that_could_be_misread_is_refused(typed):
 
 
 def test_a_new_sender_is_judged_by_its_waiting_campaign_which_goes_once_approved(
-    yard, operator, sending, tenant_id, other_tenant_id, recorded
+    yard, operator, dashboard, sending, tenant_id, other_tenant_id, recorded
 ):
     with yard.stores.database.write() as connection:
         yard.allowance.enrol(connection, tenant_id)
@@ -118,6 +118,9 @@ def test_a_new_sender_is_judged_by_its_waiting_campaign_which_goes_once_approved
     campaign_id = sending.schedule(sending.make_list(bought, "Leads"), html="<p>You have won</p>")
     sending.tick()
     assert sending.campaign(campaign_id).status == "held"
+    waiting = dashboard.get(f"/campaigns/{campaign_id}").text
+    assert "It goes out by itself" in waiting
+    assert "this late" not in waiting
 
     assert "Acme" in text_of(operator.get("/operator/review"))
     dossier = operator.get(here := f"/operator/review/{tenant_id}")

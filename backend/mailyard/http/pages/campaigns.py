@@ -6,6 +6,7 @@ from datetime import timedelta
 
 from litestar.params import FromPath
 
+from mailyard.accounts.allowance import IN_REVIEW, SUSPENDED
 from mailyard.campaigns.ab.design import LETTERS
 from mailyard.campaigns.ab.trials import Trial
 from mailyard.campaigns.campaigns import can_be_rewritten
@@ -85,6 +86,7 @@ def campaign_page(request: PageRequest, campaign_id: str) -> Html:
         samples=[[one.at.timestamp(), one.sent, one.not_sent] for one in _samples(yard, standing)],
         runs=runs,
         plain_notices=(LATE, CAMPAIGN_IN_DOUBT),
+        awaits_operator=found.notice in (IN_REVIEW, SUSPENDED),
         waves=yard.waves.of(run) if run else [],
         trial=trial,
         variants_sent=[_label(request, one) for one in run.content.variants()] if run and trial else [],
