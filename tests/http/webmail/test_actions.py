@@ -4,6 +4,7 @@ from html import unescape
 
 import pytest
 
+from mailyard.http.webmail.rows import position_of
 from mailyard.mailboxes.sending.model import Composition
 from mailyard.mailboxes.writer import Edit
 from mailyard.stores.mailboxes.records import SEEN, Role
@@ -129,3 +130,10 @@ def test_a_whole_folder_is_marked_read_and_only_trash_and_junk_are_emptied(webma
     statuses = [webmail.post(f"{webmail.root}/folders/{one}", headers=HTMX).status_code for one in paths]
     assert statuses == [200, 409, 200, 409]
     assert (yard.reader.message(ada, kept.id).is_read, in_folder(yard, ada, Role.TRASH)) == (True, [])
+
+
+def test_a_selection_that_goes_past_the_last_row_takes_the_rest_of_the_folder(webmail, arrive, standing):
+    oldest, older, chosen, newest = sorted(map(arrive, "ABCD"), key=lambda one: one.position)
+    act(webmail, "archive", chosen, folder="inbox", below=position_of(chosen))
+    roles = [standing(one)[0] for one in (oldest, older, chosen, newest)]
+    assert roles == [Role.ARCHIVE] * 3 + [Role.INBOX]
