@@ -1,6 +1,6 @@
 """The manual's examples, run as they are written against one server.
 
-Only addresses and years are changed, and an id that a page shortens, such as `lst_…`, becomes a real one.
+Addresses and years are changed, pauses are skipped, and a shortened id such as `lst_…` becomes a real one.
 """
 
 import re
@@ -22,6 +22,7 @@ DOCS = Path(__file__).parents[2] / "docs"
 STRICT = """
 set -euo pipefail
 shopt -s inherit_errexit
+sleep() { :; }
 curl() { command curl --silent --show-error --fail-with-body --noproxy '*' "$@"; echo; }
 """
 

@@ -43,6 +43,9 @@ def serve(names: tuple[str, ...], demo: bool) -> None:
 def _prepare(settings: Settings, roles: Collection[Role], *, demo: bool) -> None:
     """Migrate the stores, and say how to get in."""
     web = Role.WEB in roles
+    if demo and settings.log_level == "info":  # The sample's history would bury the links.
+        settings = settings.model_copy(update={"log_level": "warning"})
+        click.echo("Preparing the sample workspace…")
     with refusals_in_one_line(), migrated_yard(settings) as yard:
         if demo:
             invitation = "\n".join(prepare_demo(yard))
