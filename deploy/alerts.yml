@@ -188,6 +188,16 @@ groups:
             It answers 451, and senders keep trying for some days. Check that the MX's hosts reach the blobs and
             the bus, and that their disks have room.
 
+      - alert: MailyardDiskFull
+        expr: min(mailyard_disk_free_ratio) < 0.005
+        for: 1m
+        labels: {severity: page}
+        annotations:
+          summary: A data folder's disk is full, or about to be
+          description: >-
+            That host then answers 451 and 503, and its /readyz names the disk. Nothing accepted is lost. Make
+            room outside the data folder or grow the disk, and the work goes on by itself.
+
       - alert: MailyardDiskLow
         expr: min(mailyard_disk_free_ratio) < 0.1
         for: 10m

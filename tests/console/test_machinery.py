@@ -35,12 +35,15 @@ def test_the_system_page_shows_lag_workers_and_leases_and_outlives_a_store(
 
     assert all(one in text for one in ("email.bulk 1 3 min", "web, jobs mail1 4711", "scheduler hol_1"))
     assert "No process runs mx," in text
+    assert "disk is full" not in text
 
     def down():
         raise Unavailable("The bus is down.")
 
     monkeypatch.setattr(yard.stores.bus, "backlog", down)
+    monkeypatch.setattr("mailyard.stores.disk._LEAST_ROOM", 2**70)
     text = text_of(operator.get("/operator/system"))
+    assert "disk is full" in text
     assert "Its store cannot be reached" in text
     assert "scheduler hol_1" in text
 

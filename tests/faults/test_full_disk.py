@@ -2,6 +2,7 @@
 
 import re
 
+import httpx
 import pytest
 
 from tests.faults import apps, books, streams
@@ -68,6 +69,7 @@ def test_a_full_disk_defers_new_work_loses_none_and_needs_no_restart(stage, disk
             **dict.fromkeys(("notifications", "outgoing", "imports", "uploads"), 503),
             **dict.fromkeys(("incoming", "largesubmitted", "keyed", "appended"), 451),
         }
+        assert httpx.get(f"{server.url}/readyz", trust_env=False).json()["down"] == [*disk.named_when_full]
         assert "disk is full" in traffic.streams[0].refusals[0][1]
         assert "minutes" in traffic.reader.get(f"/messages/{mail['id']}").json()["text"]
         assert apps.Fetched(traffic).balance() == books.Balance(1, 1)

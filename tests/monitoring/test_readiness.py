@@ -47,6 +47,12 @@ def test_each_store_that_is_down_is_named_and_few_take_a_host_out(visitor, serve
     assert "10.1.2.3" not in answer.text
 
 
+def test_a_full_disk_is_named_and_takes_no_host_out(visitor, monkeypatch):
+    monkeypatch.setattr("mailyard.stores.disk._LEAST_ROOM", 2**70)
+    answer = visitor.get("/readyz")
+    assert (answer.status_code, answer.json()) == (200, {"status": "degraded", "down": ["disk"]})
+
+
 def test_a_store_that_hangs_is_asked_once_and_holds_up_no_answer(visitor, servers, monkeypatch):
     monkeypatch.setattr("mailyard.monitoring.probes.PATIENCE_SECONDS", 0.05)
     servers["database"].answers.clear()

@@ -13,6 +13,7 @@ _NO_LIMIT = resource.RLIM_INFINITY
 class SmallDisk:
     """A tmpfs of its own."""
 
+    named_when_full = ("disk",)
     in_new_process = None
     """What a command must do first, to meet the full disk."""
 
@@ -34,6 +35,8 @@ class SmallDisk:
 
 class SizeLimit(SmallDisk):
     """Where we may not mount: the kernel fails every write of the server's to a file."""
+
+    named_when_full = ()
 
     @contextmanager
     def full(self, server):

@@ -13,6 +13,7 @@ from mailyard.monitoring.bulletins import Bulletins
 from mailyard.monitoring.probes import Answer, Probe
 from mailyard.stores.adapters import Stores
 from mailyard.stores.bus.dead_letters import DeadLetters
+from mailyard.stores.disk import has_room
 from mailyard.stores.servers import Server
 
 ESSENTIAL = ("database", "cassandra")
@@ -31,6 +32,7 @@ class Monitor:
     def __init__(self, stores: Stores, data_dir: Path, clock: Clock) -> None:
         self.bulletins = Bulletins(stores.signals, data_dir)
         self._pings = {name: Probe(name, partial(_ping, one)) for name, one in stores.servers.items()}
+        self._room = Probe("disk", partial(has_room, data_dir))
         sources: dict[str, Callable[[], list[Metric]]] = {
             "database": lambda: gauges.of_database(stores.database, clock()),
             "bus": lambda: gauges.of_bus(stores.bus),
@@ -40,7 +42,9 @@ class Monitor:
         self._sources = {name: Probe(name, read) for name, read in sources.items()}
 
     async def stores_down(self) -> list[str]:
-        return [name for name, answer in self._ping_all().items() if not await answer.wait()]
+        """With `disk` if the data folder's is full. That is not essential, since mail can still be read."""
+        answers = {**self._ping_all(), "disk": self._room.ask()}
+        return [name for name, answer in answers.items() if not await answer.wait()]
 
     async def scrape(self) -> Scrape:
         """Figures that cannot be read are left out, since a stale one would hide the trouble."""

@@ -1,13 +1,17 @@
 """Telling a full disk from other faults, whoever was writing to it."""
 
 import errno
+import shutil
 import sqlite3
 from collections.abc import Iterator
 from contextlib import contextmanager
+from pathlib import Path
 
 from mailyard.errors import Unavailable
 
 FULL = "The server's disk is full or failing. Try again later."
+_LEAST_ROOM = 4 * 2**20
+"""Writes fail before the last byte is gone: one checkpoint of SQLite's log can need this much."""
 _NO_ROOM = (errno.ENOSPC, errno.EDQUOT, errno.EFBIG)
 _SQLITE_NO_ROOM = (
     sqlite3.SQLITE_FULL,
@@ -18,6 +22,10 @@ _SQLITE_NO_ROOM = (
 )
 _NO_TEMPORARY_FOLDER = "No usable temporary directory"
 """`tempfile` tries a write in each folder that it knows, and hides why they failed."""
+
+
+def has_room(folder: Path) -> bool:
+    return shutil.disk_usage(folder).free >= _LEAST_ROOM
 
 
 def is_full(error: BaseException | None) -> bool:

@@ -67,6 +67,7 @@ def _system_page(request: PageRequest, down: list[str]) -> Html:
     return request.render(
         "operator/system.html",
         stores={name: name not in down for name in request.yard.stores.servers},
+        is_disk_full="disk" in down,
         lanes=_unless_down(machinery.lanes),
         overdue=machinery.overdue(),
         workers=workers,
