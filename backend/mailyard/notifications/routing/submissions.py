@@ -57,9 +57,9 @@ def ids_from(first: str, count: int) -> list[str]:
 def times_of(submission: Submission, now: datetime) -> tuple[datetime, datetime]:
     """When it may go, and when it expires."""
     send_at = max(submission.send_at or now, now)
-    expires_at = submission.expires_at or send_at + LIFETIME
     if send_at > now + MAX_AHEAD:
         raise Invalid("It can be at most a year from now.", field="send_at")
+    expires_at = submission.expires_at or send_at + LIFETIME
     if expires_at <= send_at:
         raise Invalid("It must be in the future, and after send_at.", field="expires_at")
     if expires_at > send_at + MAX_LIFETIME:
