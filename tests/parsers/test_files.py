@@ -16,6 +16,7 @@ from mailyard.audience.imports.delimited import read_rows
 from mailyard.audience.imports.number_formats import shown_as
 from mailyard.errors import Invalid, TooLarge
 from mailyard.mailboxes.moving import mbox
+from mailyard.templates.files import read_file
 from tests.audience.imports.test_reading import read
 from tests.support.mangling import mangled, readings
 
@@ -91,3 +92,11 @@ def test_an_mbox_gives_back_each_message_and_the_standard_library_finds_as_many(
     assert [(one.raw, one.received_at) for one in found] == [(raw, NOW) for raw in messages]
     with closing(mailbox.mbox(file)) as reference:
         assert len(reference) == len(messages)
+
+
+def test_a_damaged_file_of_a_template_has_a_name_and_a_subject_or_is_refused():
+    sample = b"<!doctype html><meta charset=iso-8859-2><title>A &amp; \xb1</title><p>{{ a }}</p>"
+    for _, file in readings(
+        lambda raw: read_file(io.BytesIO(raw), "a.html"), mangled(sample, count=60), REFUSALS
+    ):
+        assert file.subject.encode().splitlines() == [file.subject.encode()]

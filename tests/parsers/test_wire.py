@@ -11,15 +11,20 @@ import pytest
 from hypothesis import given, settings
 from hypothesis import strategies as st
 
+from mailyard.domains import checks
+from mailyard.domains.findings import Status
 from mailyard.errors import Invalid, TooLarge
 from mailyard.mail import utf7
 from mailyard.mail.authentication.dmarc import read_record
 from mailyard.mail.feedback.dmarc_reports import read_aggregate
+from mailyard.mail.inlined_styles import with_inlined_styles
 from mailyard.mail.mime import transfer
 from mailyard.mail.mime.parameters import read_parameters
 from mailyard.mail.mime.people import read_people
 from mailyard.mail.mime.words import decode_words
 from mailyard.mail.mta_sts import parse_policy
+from mailyard.mail.safe_html.clean import safe_html
+from mailyard.mail.safe_html.text import text_of
 from mailyard.mailboxes.reception.model import Refused
 from mailyard.providers.email.sendgrid_events import read_events
 from mailyard.providers.email.ses_events import read_event
@@ -124,6 +129,36 @@ def test_a_damaged_policy_is_none_or_within_its_bounds():
     assert all(0 <= one.percentage <= 100 for _, one in readings(read_record, records) if one)
     policies = mangled(b"version: STSv1\r\nmode: enforce\r\nmx: *.example.com\r\nmax_age: 86400\r\n")
     assert {bool(one) for _, one in readings(parse_policy, policies)} == {True, False}
+
+
+def test_a_tenants_damaged_record_is_judged(resolver):
+    def judge(record):
+        resolver.txt_records = {"example.com": [record], "_dmarc.example.com": [record]}
+        checks.report_addresses(record)
+        return {check(resolver, "example.com").status for check in (checks.check_spf, checks.check_dmarc)}
+
+    records = mangled(
+        "v=spf1 ip4:192.0.2.0/24 a:b.example/24//64 include:%{d2}.example.net -all",
+        "v=DMARC1; p=reject; pct=50; rua=mailto:a@example.com!10m,mailto:b@example.com",
+    )
+    found = [statuses for _, statuses in readings(judge, records)]
+    assert Status.WRONG in set().union(*found) - found[0] - found[1]
+
+
+def test_damaged_html_and_styles_never_lose_the_text_before_them():
+    def shown(html):
+        html = f"<p>First</p>{html}"
+        return (
+            text_of(html),
+            with_inlined_styles(html),
+            safe_html(html, {}, remote_images=False, fold_quotes=True).html,
+        )
+
+    sample = '<style>@media (max-width:9px){p.a>b{color:red}} li{width:9px}</style><ol start="3"><li>'
+    more = '<table><td colspan=2 style="font-size:9px"><a href="https://a.example:80">&#233;</a><img>'
+    assert all(
+        "First" in one for _, forms in readings(shown, mangled(sample, more, count=150)) for one in forms
+    )
 
 
 @pytest.mark.parametrize(

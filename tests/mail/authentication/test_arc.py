@@ -6,6 +6,7 @@ import yaml
 
 from mailyard.mail.authentication.results import Dmarc, Policy, Result
 from tests.support.keys import DKIM_RECORD, PRIVATE_PEM
+from tests.support.mangling import mangled, readings
 from tests.support.needs import corpus
 
 MESSAGE = b"From: ada@example.com\r\nTo: list@example.net\r\nSubject: [list] Lunch\r\n\r\nAt noon?\r\n"
@@ -93,3 +94,25 @@ def test_a_dns_failure_defers_the_message_only_if_the_chain_could_have_saved_it(
     found = check(seal(MESSAGE), trusted=["example.net"])
     assert (found.arc, found.dmarc) == ("temperror", Dmarc(Result.TEMPERROR, "example.com"))
     assert check(seal(MESSAGE)).dmarc == REJECTED
+
+
+def test_a_damaged_set_gets_a_result_and_vouches_only_if_what_it_sealed_is_whole(check, seal):
+    fields, mark, rest = seal(MESSAGE).rpartition(b"Authentication-Results")
+    found = readings(
+        lambda one: check(one + mark + rest, trusted=["example.net"]), mangled(fields, count=150)
+    )
+    assert {one.arc for _, one in found} == {"pass", "fail"}
+    assert all(
+        PASSED.replace(" ", "").encode() in b"".join(raw.split()) for raw, one in found if one.dmarc.sealer
+    )
+
+
+def test_a_damaged_key_record_gets_a_result(check, seal, resolver):
+    raw = seal(MESSAGE)
+
+    def under(record):
+        resolver.txt_records["arc._domainkey.example.net"] = [record]
+        return check(raw).arc
+
+    records = mangled(DKIM_RECORD, f"h=sha1:sha256; s=email; t=y:s; {DKIM_RECORD}", count=100)
+    assert {result for _, result in readings(under, records)} == {"pass", "fail"}

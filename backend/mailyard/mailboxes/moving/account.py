@@ -152,8 +152,12 @@ def _fetch(remote: Remote, uids: Sequence[int], what: str) -> Iterator[tuple[int
     parts = iter((lines if status == "OK" else remote.response("FETCH")[1]) or [])
     remote.untagged_responses.clear()
     for part in parts:
-        text, body = (part[0] + next(parts, b""), part[1]) if isinstance(part, tuple) else (part or b"", b"")
-        if uid := _value(r"[( ]UID (\d+)", said := text.decode("latin-1")):
+        text, body, rest = bytearray(), b"", part
+        while isinstance(rest, tuple):  # Each literal ends a part. A server may add items unasked.
+            body = rest[1] if not body or b"BODY[]" in rest[0].upper() else body
+            text += rest[0]
+            rest = next(parts, b"")
+        if uid := _value(r"[( ]UID (\d+)", said := (text + (rest or b"")).decode("latin-1")):
             yield int(uid), said, body
 
 
