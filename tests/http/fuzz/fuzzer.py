@@ -6,9 +6,12 @@ a workspace's real ids, and is also sent one field at a time, on top of a reques
 
 import json
 import re
-from contextlib import suppress
+from collections import defaultdict
+from contextlib import contextmanager, suppress
 from dataclasses import dataclass, replace
 from random import Random
+from traceback import format_exc
+from urllib.parse import quote
 
 import httpx
 import schemathesis
@@ -19,7 +22,9 @@ from schemathesis.checks import not_a_server_error
 from schemathesis.errors import FailureGroup
 from schemathesis.specs.openapi import checks
 
-from tests.http.fuzz.samples import FILES, SAMPLES
+from tests.http.fuzz.odd import oddities
+from tests.http.fuzz.resend import with_resend
+from tests.http.fuzz.samples import FILES, IN_A_LIST, SAMPLES
 from tests.http.walk.probes import probes_of
 from tests.http.walk.routes import Door, every_route
 from tests.http.walk.samples import FIELDS
@@ -32,6 +37,8 @@ CHECKS = [
     checks.response_headers_conformance,
     checks.response_schema_conformance,
 ]
+MOST_ODD = 300
+"""For one operation. An object whose keys are free has fields without end."""
 JSON, FORM, UPLOAD = "application/json", "application/x-www-form-urlencoded", "multipart/form-data"
 
 
@@ -46,11 +53,21 @@ class Call:
 class Fuzzer:
     def __init__(self, client, workspace, snapshot, lot):
         self.client, self.workspace, self.snapshot, self.lot = client, workspace, snapshot, lot
-        self.schema = schemathesis.openapi.from_dict(client.get("/v1/openapi.json").json())
+        self.schema = schemathesis.openapi.from_dict(with_resend(client.get("/v1/openapi.json").json()))
         self.operations = {one.ok().label: one.ok() for one in self.schema.get_all_operations()}
         self.routes = {str(route): route for route in every_route()}
         self.faults, self.succeeded, self.sent = {}, 0, 0
         self._random, self._tried = Random(lot), set()
+        self._taken = defaultdict(list)
+
+    @contextmanager
+    def trying(self, label):
+        """An exception is one operation's fault, and does not end the run."""
+        try:
+            yield
+        except Exception as error:
+            self.blame(label, repr(error), format_exc(-3))
+            self.snapshot.restore()
 
     def try_sample(self, label):
         return self._send(label, self._sample(label))
@@ -74,6 +91,20 @@ class Fuzzer:
             operation, generation_modes=list(GenerationMode), generation_config=self.schema.config.generation
         )
         self._try(label, [case for case in cases if case.method.upper() == operation.method.upper()])
+
+    def try_odd_values(self, label):
+        """Each in each field of the requests that have succeeded so far, once."""
+        calls, sample = {}, self._sample(label)
+        for call in [sample, *self._taken.pop(label, ())]:
+            for part in ("query", "body"):
+                for change, one in oddities(getattr(call, part), part):
+                    calls.setdefault(change, replace(call, **{part: one}))
+        real = dict(zip(label.split()[1].split("/"), sample.path.split("/"), strict=True))
+        for change, odd in oddities({name: one for name, one in real.items() if "{" in name}):
+            steps = (quote(one, "@", errors="surrogatepass") for one in (real | odd).values())
+            calls[change] = replace(sample, path="/".join(steps))
+        for call in list(calls.values())[:MOST_ODD]:
+            self._send(label, call)
 
     def blame(self, label, fault, evidence):
         """The first of each kind is kept, and shown at once, since a long run may be cut short."""
@@ -122,12 +153,15 @@ class Fuzzer:
 
     def _sample(self, label):
         probe = probes_of(self.routes[label], SAMPLES)[0]
-        return Call(*probe.filled(self.workspace.ids, {}), {})
+        path, query, body = probe.filled(self.workspace.ids, {})
+        return Call(path, query, [body] if label in IN_A_LIST else body, {})
 
     def _send(self, label, call):
         response = self._judged(label, call)
-        if response and response.is_success and not label.startswith("GET "):
-            self._read_back(label, call, response)
+        if response and response.is_success:
+            self._taken[label].append(call)
+            if not label.startswith("GET "):
+                self._read_back(label, call, response)
         self.snapshot.restore()
         return response
 

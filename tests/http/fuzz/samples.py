@@ -14,6 +14,14 @@ _DRAFT = {"/": "{campaign}={draft_campaign}"}
 _RECURRING = {"/": "{campaign}={recurring_campaign}"}
 _TESTING = {"/": "{campaign}={testing_campaign}"}
 _RUNNING = {"/": "{sequence}={running_sequence}"}
+_EMAIL = {"from": "news@{domain_name}", "to": ["{reader}"], "subject": "Hi", "html": "<p>Hello</p>"} | {
+    "attachments": [{"filename": "a.txt", "content": "aGk="}],
+    "scheduled_at": _LATER,
+    "tags": [{"name": "kind", "value": "new"}],
+}
+
+IN_A_LIST = {"POST /emails/batch"}
+"""Their bodies are lists, of which the sample is the one member."""
 
 FILES = {"image": PNG}
 """An upload that is named here has these bytes."""
@@ -55,6 +63,9 @@ SAMPLES = {
     "POST /v1/domains": {"name": "new.example.org"},
     "DELETE /v1/domains/{domain_id}": {"/": "{domain}={spare_domain}"},
     "POST /v1/workspace/deletion": {"name": "Quokka"},
+    # Resend
+    "POST /emails": _EMAIL,
+    "POST /emails/batch": _EMAIL,
     # A mailbox
     "POST /v1/auth/token": {"grant_type": "password", "username": "{mailbox_address}", "password": PASSWORD},
     "POST /v1/auth/revoke": {"token": "unknown"},
@@ -75,6 +86,7 @@ NEVER_SUCCEED = {
     "GET /v1/billing",  # It needs Stripe.
     "POST /v1/providers/{provider_id}/switch",  # It needs a provider that has failed.
     "DELETE /v1/mailboxes/{mailbox_id}/two-step",  # It needs an authenticator.
+    *("GET /emails", "PATCH /emails/{email_id}"),  # They say what to use instead.
 }
 """Only their refusals are judged."""
 

@@ -16,7 +16,9 @@ from mailyard.providers import guard
 from mailyard.settings import Settings
 from mailyard_workers import notices
 from tests.http.fuzz.fuzzer import Fuzzer
+from tests.http.fuzz.odd import as_strict_as_postgresql
 from tests.http.fuzz.samples import NEVER_SUCCEED, furnish
+from tests.http.walk.routes import Door, behind
 from tests.http.walk.snapshot import Snapshot
 from tests.support.workspace import Workspace
 from tests.support.yard import on_adapters
@@ -44,8 +46,9 @@ def offline(monkeypatch):
         raise OSError("This test has no network.")
 
     monkeypatch.setattr(guard, "is_public", lambda _: False)
-    monkeypatch.setattr(socket, "getaddrinfo", refuse)
-    for method in ("connect", "connect_ex", "sendto"):
+    for function in ("getaddrinfo", "getnameinfo", "gethostbyname", "gethostbyname_ex", "gethostbyaddr"):
+        monkeypatch.setattr(socket, function, refuse)
+    for method in ("connect", "connect_ex", "sendto", "sendmsg"):
         monkeypatch.setattr(socket.socket, method, refuse)
     yield
     assert tried == []
@@ -58,7 +61,7 @@ def fuzzer(offline, yard, app, open_client, monkeypatch):
     furnish(workspace)
     notices.connect_relays(yard)
     monkeypatch.setattr(yard.stores.blobs, "unpin", lambda *_, **__: None)  # The snapshot has no files.
-    with closing(Snapshot(yard.settings.data_dir)) as snapshot:
+    with closing(Snapshot(yard.settings.data_dir)) as snapshot, as_strict_as_postgresql():
         yield Fuzzer(client, workspace, snapshot, SEED)
 
 
@@ -66,17 +69,21 @@ def fuzzer(offline, yard, app, open_client, monkeypatch):
 def test_generated_requests_are_answered_as_described(fuzzer):
     labels = [label for label in fuzzer.operations if re.search(ONLY, label)]
     for number, label in enumerate(labels):
-        answer = fuzzer.try_sample(label)
-        if not answer.is_success and label not in NEVER_SUCCEED:
-            fuzzer.blame(label, "It needs a sample that succeeds", answer.text)
-        if EXAMPLES:
-            for mode in GenerationMode:
-                fuzzer.try_random(label, mode, EXAMPLES)
-            fuzzer.try_boundaries(label)
-            print(f"{fuzzer.sent:8,} {label}", flush=True)
-        elif number % 10 == 0:
-            fuzzer.try_random(label, GenerationMode.POSITIVE, 3)
+        with fuzzer.trying(label):
+            answer = fuzzer.try_sample(label)
+            if not answer.is_success and label not in NEVER_SUCCEED:
+                fuzzer.blame(label, "It needs a sample that succeeds", answer.text)
+            if EXAMPLES:
+                for mode in GenerationMode:
+                    fuzzer.try_random(label, mode, EXAMPLES)
+                fuzzer.try_boundaries(label)
+                fuzzer.try_odd_values(label)
+                print(f"{fuzzer.sent:8,} {label}", flush=True)
+            elif number % 10 == 0:
+                fuzzer.try_random(label, GenerationMode.POSITIVE, 3)
     print(f"{fuzzer.sent:,} requests to {len(labels)} operations, of which {fuzzer.succeeded:,} succeeded.")
     if fuzzer.faults:
         pytest.fail("\n".join(fuzzer.faults.values()), pytrace=False)
     assert fuzzer.succeeded > len(labels)
+    for_scripts = {str(one).replace("/v1/emails", "/emails") for one in behind(Door.KEY, Door.TOKEN)}
+    assert for_scripts - fuzzer.operations.keys() == set()
