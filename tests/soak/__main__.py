@@ -36,7 +36,8 @@ def main(minutes, seed, keep):
     with ExitStack() as stack:
         soak = Soak(_set_up(stack, folder))
         soak.begin()
-        for at, victim in kills.schedule(seed, minutes * 60):
+        planned = kills.schedule(seed, minutes * 60)
+        for at, victim in planned:
             if soak.seconds() > at + _LATEST_SECONDS:
                 continue
             soak.watch_until(at)
@@ -44,6 +45,7 @@ def main(minutes, seed, keep):
             soak.kill(victim)
         soak.watch_until(minutes * 60)
         (folder / "samples.json").write_text(json.dumps([asdict(one) for one in soak.samples]))
+        soak.missed.forbid("never killed", {victim for _, victim in planned} - set(soak.killed))
         soak.settle()
         breaches = _audit(soak) + _creep(soak)
     click.echo("\n".join(["", *(breaches or ["Every promise held."])]))

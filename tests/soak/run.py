@@ -99,7 +99,7 @@ class Soak(Traffic):
         )
         balance.forbid("dead letters", self.stores.dead_letters())
         balance.forbid("damaged files", self.stores.damage())
-        balance.forbid("tracebacks", (line for line in log if line.startswith("Traceback")))
+        balance.forbid("tracebacks", (line for line in log if "Traceback (most" in line))
         balance.forbid(
             "deaths of their own", (one for one in log if "has died" in one and "status=-9" not in one)
         )
