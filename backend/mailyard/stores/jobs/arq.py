@@ -23,7 +23,7 @@ from mailyard.errors import Unavailable
 from mailyard.stores.redis_link import RETRY_SECONDS, TIMEOUTS, RedisLink
 
 _FUNCTION = "run"
-_POLL_SECONDS = 0.2
+_POLL_SECONDS = 0.5
 _KEPT = timedelta(days=1)
 _LONGEST = timedelta(days=7)
 """arq needs a limit. It cannot stop a thread, so a longer job goes on."""

@@ -21,6 +21,7 @@ from mailyard.stores.bus.kafka.url import KafkaUrl
 
 _BETWEEN_COMMITS_SECONDS = 0.1
 _RECONNECT_SECONDS = 1
+_LONG_MS = 5000
 
 log = structlog.get_logger()
 
@@ -82,7 +83,10 @@ class Member:
             auto_offset_reset="earliest",
             session_timeout_ms=session_ms,
             rebalance_timeout_ms=session_ms,
-            heartbeat_interval_ms=session_ms // 8,
+            # A process reads up to ten topics, most of them quiet, and pays for each wait that runs out.
+            heartbeat_interval_ms=session_ms // 4,
+            fetch_max_wait_ms=session_ms // 4,
+            consumer_timeout_ms=session_ms // 2,
             fetch_max_bytes=8 * 2**20,
         )
 
@@ -151,7 +155,7 @@ class Session(ConsumerRebalanceListener):  # type: ignore[misc]
 
     async def _fetch(self) -> None:
         while True:
-            fetched = await self._consumer.getmany(timeout_ms=1000)
+            fetched = await self._consumer.getmany(timeout_ms=_LONG_MS)
             if fetched and self._inbox.is_open:  # Or it is fetched again after the rebalance.
                 for one, records in fetched.items():
                     topic = self._member.topic
