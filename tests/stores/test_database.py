@@ -33,9 +33,7 @@ def test_rows_that_are_inserted_at_once_keep_their_types_and_their_text(stores, 
     assert rows == [(one, 2 if one == batches[0] else 1, clock(), clock(), b"[]") for one in batches]
 
 
-def test_a_connection_that_postgresql_ended_is_an_outage_if_busy_and_replaced_if_rested(
-    postgres_url, monkeypatch
-):
+def test_a_connection_that_postgresql_ended_is_an_outage_in_use_and_else_is_replaced(postgres_url):
     def end_our_connections():
         with psycopg.connect(postgres_url) as admin:
             admin.execute(
@@ -44,15 +42,24 @@ def test_a_connection_that_postgresql_ended_is_an_outage_if_busy_and_replaced_if
             )
 
     store = database.Postgresql(postgres_url)
+    with pytest.raises(Unavailable), store.read() as connection:  # noqa: PT012
+        end_our_connections()
+        connection.exec_driver_sql("SELECT 1")
     store.ping()
     end_our_connections()
-    monkeypatch.setattr(database, "_RESTED_SECONDS", 1000)
-    with pytest.raises(Unavailable):
-        store.ping()
     store.ping()
-    end_our_connections()
-    monkeypatch.setattr(database, "_RESTED_SECONDS", 0)
-    store.ping()
+    store.close()
+
+
+def test_postgresql_undoes_a_failed_write_after_a_read_on_the_same_connection(postgres_url):
+    store = database.Postgresql(postgres_url)
+    for _ in range(2):
+        with pytest.raises(ZeroDivisionError), store.write() as connection:  # noqa: PT012
+            connection.exec_driver_sql("CREATE TABLE undone (n int)")
+            raise ZeroDivisionError
+        with store.read() as connection:
+            assert connection.exec_driver_sql("SELECT to_regclass('undone')").scalar() is None
+            assert connection.connection.driver_connection.autocommit
     store.close()
 
 

@@ -9,10 +9,24 @@ from collections.abc import Iterator, Mapping, Sequence
 from contextlib import AbstractContextManager, contextmanager
 from functools import cached_property
 from pathlib import Path
+from select import POLLIN, poll
 from typing import Any, cast
 
 import msgspec
-from sqlalchemy import URL, Connection, Engine, Table, create_engine, event, exc, func, make_url, select
+from sqlalchemy import (
+    URL,
+    Connection,
+    Engine,
+    Table,
+    Text,
+    bindparam,
+    create_engine,
+    event,
+    exc,
+    func,
+    make_url,
+    select,
+)
 from sqlalchemy.dialects import postgresql, sqlite
 from sqlalchemy.engine.interfaces import DBAPIConnection
 from sqlalchemy.pool import ConnectionPoolEntry
@@ -23,12 +37,13 @@ from mailyard.stores import disk
 from mailyard.stores.lull import Lull
 
 WAIT_SECONDS = 10
-_RESTED_SECONDS = 0.2
+_RESTED_SECONDS = 3
 _ROWS_A_STATEMENT = 500
 JSON: dict[str, Any] = {
     "json_serializer": lambda value: msgspec.json.encode(value).decode(),
     "json_deserializer": msgspec.json.decode,
 }
+_LOCK = select(func.pg_advisory_xact_lock(func.hashtextextended(bindparam("name", type_=Text), 0)))
 Upsert = sqlite.Insert | postgresql.Insert
 
 
@@ -191,9 +206,11 @@ class Postgresql(Database):
             pool_timeout=WAIT_SECONDS,
             pool_use_lifo=True,
             hide_parameters=True,
+            isolation_level="AUTOCOMMIT",  # Reads are the more frequent, so it is writes that switch.
+            skip_autocommit_rollback=True,
             **JSON,
         )
-        self._autocommit = self.engine.execution_options(isolation_level="AUTOCOMMIT")
+        self._transactions = self.engine.execution_options(isolation_level="READ COMMITTED")
 
         @event.listens_for(self.engine, "connect")
         def configure(connection: DBAPIConnection, _: object) -> None:
@@ -203,31 +220,40 @@ class Postgresql(Database):
 
         @event.listens_for(self.engine, "checkout")
         def check_if_rested(connection: DBAPIConnection, entry: ConnectionPoolEntry, _: object) -> None:
-            """As `pool_pre_ping`, so a restart fails no later request, but free for a busy connection."""
+            """As `pool_pre_ping`, so a restart fails no later request, but free for a connection in use.
+
+            A server that stops says so on the socket. Only one that has vanished needs asking.
+            """
             now = time.monotonic()
             rested = now - entry.info.get("used_at", now) > _RESTED_SECONDS
             entry.info["used_at"] = now
             try:
-                if rested:
+                if rested or _has_news(connection):
                     self.engine.dialect.do_ping(connection)
             except self.engine.dialect.loaded_dbapi.Error as error:
                 raise exc.InvalidatePoolError from error
 
     @contextmanager
     def read(self) -> Iterator[Connection]:
-        with _outages(), self._autocommit.connect() as connection:
+        with _outages(), self.engine.connect() as connection:
             yield connection
 
     @contextmanager
     def write(self) -> Iterator[Connection]:
-        with _outages(), self.engine.begin() as connection:
+        with _outages(), self._transactions.begin() as connection:
             yield connection
 
     def lock(self, connection: Connection, name: str) -> None:
-        connection.execute(select(func.pg_advisory_xact_lock(func.hashtextextended(name, 0))))
+        connection.execute(_LOCK, {"name": name})
 
     def insert(self, table: Table) -> Upsert:
         return postgresql.insert(table)
+
+
+def _has_news(connection: DBAPIConnection) -> bool:
+    socket = poll()
+    socket.register(connection.fileno(), POLLIN)
+    return bool(socket.poll(0))
 
 
 def _changes(connection: Connection) -> int:
