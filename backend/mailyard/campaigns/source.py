@@ -6,7 +6,7 @@ from datetime import datetime, timedelta
 from typing import Any
 
 import msgspec
-from sqlalchemy import bindparam, select
+from sqlalchemy import bindparam, exists, select
 
 from mailyard.audience.members import Members
 from mailyard.campaigns import copies
@@ -16,7 +16,7 @@ from mailyard.campaigns.cohorts import read_dormant
 from mailyard.campaigns.model import Content
 from mailyard.campaigns.press import DATA, Edition, Order, Press
 from mailyard.campaigns.tables import campaigns, chunks, lock_tenant, runs
-from mailyard.campaigns.window import MAY_SEND, Release, Window
+from mailyard.campaigns.window import MAY_SEND, NEAR, Release, Window
 from mailyard.clock import Clock
 from mailyard.delivery.marketing_cap.cap import Limit, MarketingCap, Wish
 from mailyard.delivery.marketing_cap.tables import limits
@@ -46,8 +46,12 @@ _OPEN = (
     .where(chunks.c.version == bindparam("version"))
 )
 _WINNER = select(trials.c.winner).where(trials.c.run_id == bindparam("run"))
+_others = runs.alias()
+_RIVALLED = exists().where(
+    _others.c.finished_at.is_(None), _others.c.id != bindparam("run"), chunks.c.run_id == _others.c.id, NEAR
+)
 _PACE = (
-    select(MAY_SEND, campaigns.c.rate_per_minute)
+    select(MAY_SEND, campaigns.c.rate_per_minute, _RIVALLED)
     .select_from(runs)
     .join(campaigns)
     .where(runs.c.id == bindparam("run"))
@@ -121,6 +125,7 @@ class ChunkBatch:
         self.sender = content.sender
         self.addresses: Sequence[str] = list(positions)
         self.allowance = allowance
+        self.alone = False
         self._source = source
         self._chunk = chunk
         self._content = content
@@ -138,10 +143,10 @@ class ChunkBatch:
         source, now = self._source, self._source.clock()
         if self._pace_read_at is None or now - self._pace_read_at >= _TRUST_STATUS_FOR:
             with source.database.read() as connection:
-                may_send, rate = connection.execute(_PACE, {"run": self._chunk.run_id}).one()
+                may_send, rate, rivalled = connection.execute(_PACE, {"run": self._chunk.run_id}).one()
             if not may_send or (rate and self.allowance is None):  # The window must pace it from now on.
                 return Hold("", now)
-            self._pace_read_at = now
+            self._pace_read_at, self.alone = now, not rivalled
         stale = [one for one in addresses if self._trusted_until.get(one, now) <= now]
         if not stale:
             return {}

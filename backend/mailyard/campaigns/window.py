@@ -29,7 +29,7 @@ _CATCH_UP = timedelta(seconds=1)
 MAY_SEND = campaigns.c.mode.in_([Mode.ACTIVE.value, Mode.HELD.value]) & ~runs.c.cancelled
 """A held fire does not stop the runs before it."""
 
-_NEAR = chunks.c.stage.in_([Stage.READY.value, Stage.RELEASED.value])
+NEAR = chunks.c.stage.in_([Stage.READY.value, Stage.RELEASED.value])
 _IN_WINDOW = select(func.count()).where(chunks.c.run_id == runs.c.id, chunks.c.stage == Stage.RELEASED.value)
 _SENDING = (
     select(runs.c.id, campaigns.c.priority, campaigns.c.rate_per_minute, runs.c.next_release_at)
@@ -37,7 +37,7 @@ _SENDING = (
     .join(campaigns)
     .where(runs.c.finished_at.is_(None), runs.c.tenant_id == bindparam("tenant"), MAY_SEND)
     .where(or_(runs.c.held_until.is_(None), runs.c.held_until <= bindparam("now")))
-    .where(exists().where(chunks.c.run_id == runs.c.id, _NEAR))  # A sequence leaves many that only wait.
+    .where(exists().where(chunks.c.run_id == runs.c.id, NEAR))  # A sequence leaves many that only wait.
 )
 _NEXT = (
     select(chunks.c.number, chunks.c.version, AWAKE)

@@ -33,8 +33,8 @@ from mailyard.stores.ledger.deliveries import Settlement
 
 SLICE_SECONDS = 1.0
 """A batch that takes longer gives way to the next on the bus, so a slow relay is shared fairly."""
-_OWN_SLICE_SECONDS = 5.0
-"""On a tenant's own way it keeps no other tenant waiting, but its tenant may have a more urgent campaign."""
+_LONG_SLICE_SECONDS = 5.0
+"""Of one that keeps no other tenant waiting. Each turn reads its whole batch from the ledger, twice."""
 _LINGER_SECONDS = 0.005
 """How long a free session waits for the busy ones, to share their commit."""
 _FRESH_SECONDS = 0.1
@@ -81,7 +81,7 @@ class Dispatcher:
         """Those that are being handed back, and those that wait for that."""
         self._on_the_wire = 0
         self._admitting = 0
-        self._slice_ends = 0.0
+        self._slice_began = -math.inf
         self._linger: asyncio.TimerHandle | None = None
 
     async def run(self, stop: threading.Event) -> None:
@@ -101,7 +101,7 @@ class Dispatcher:
 
     async def _take_batches(self) -> None:
         while not self._stop.is_set():
-            if not self._runs_low() and time.monotonic() < self._slice_ends:
+            if not self._runs_low() and time.monotonic() < self._slice_began + self._slice_seconds():
                 self._hungry.clear()
                 await self._hungry.wait()
                 continue
@@ -120,13 +120,13 @@ class Dispatcher:
             if turn.errand:
                 self._admitting += 1
                 admissions.append(self._spawn(self._admit(turn, turn.errand)))
-                self._slice_ends = math.inf  # Errands are short, so none has to give way.
+                self._slice_began = math.inf  # Errands are short, so none has to give way.
             else:
                 if not self._runs_low():
                     for slow in self._turns:
                         slow.overdue = True
                 self._turns.append(turn)
-                self._slice_ends = time.monotonic() + SLICE_SECONDS
+                self._slice_began = time.monotonic()
                 self._round_due.set()
         return admissions
 
@@ -235,7 +235,7 @@ class Dispatcher:
             if turn.queue and (outage := turn.way.outage):
                 turn.hold = Hold(outage, self._clerk.clock() + timedelta(seconds=SLICE_SECONDS))
                 turn.note(Outcome(Result.BLOCKED, outage))
-            turn.overdue |= turn.course.own and now - turn.opened_at > _OWN_SLICE_SECONDS
+            turn.overdue |= turn.course.own and now - turn.opened_at > _LONG_SLICE_SECONDS
             if turn.hold or self._stop.is_set():
                 turn.queue.clear()
             if turn.queue and not turn.lingering:
@@ -312,6 +312,10 @@ class Dispatcher:
         for turn in self._turns:
             turns.setdefault(turn.way, []).append(turn)
         return turns
+
+    def _slice_seconds(self) -> float:
+        alone = all(not isinstance(turn.batch, Errand) and turn.batch.alone for turn in self._turns)
+        return _LONG_SLICE_SECONDS if alone else SLICE_SECONDS
 
     def _runs_low(self) -> bool:
         shared = (turn for turn in self._turns if not turn.course.own)

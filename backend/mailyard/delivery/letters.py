@@ -119,6 +119,7 @@ def due_again(deliveries: Deliveries, email: Email, hold: Hold | None, now: date
 
 class LetterBatch:
     allowance: int | None = None
+    alone: bool = False
 
     def __init__(self, tenant_id: str, email: Email, follow_up: Callable[[Email, Hold | None], None]) -> None:
         self.id = email.id

@@ -45,6 +45,8 @@ class Batch(Protocol):
     addresses: Sequence[str]
     allowance: int | None
     """The most that may be attempted before it is closed."""
+    alone: bool
+    """As of its last `check`, only its own successors could be waiting on its lane."""
 
     def check(self, addresses: Sequence[str]) -> Verdict:
         """The batch's own gate. It sees each address before `write` does."""

@@ -76,6 +76,7 @@ class PersonalSource:
 
 class _Batch:
     allowance: int | None = None
+    alone: bool = False
 
     def __init__(self, source: PersonalSource, message: Outgoing, content: Content) -> None:
         self.id = message.id
