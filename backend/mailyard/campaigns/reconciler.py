@@ -7,7 +7,7 @@ from datetime import datetime, timedelta
 from typing import Any
 
 import structlog
-from sqlalchemy import Row, bindparam, exists, select
+from sqlalchemy import Row, bindparam, exists, func, select
 
 from mailyard.campaigns.ab.trials import Trials
 from mailyard.campaigns.chunks import CHUNK_COLUMNS, UNFINISHED, Chunk, Chunks, Stage
@@ -32,7 +32,23 @@ _NOT_DUE = (chunks.c.stage == Stage.WAITING.value) & (chunks.c.since > bindparam
 _SMALL = (runs.c.chunk_count == 1) & runs.c.fanned_out & ~runs.c.cancelled
 _ASLEEP = _SMALL & exists().where(chunks.c.run_id == runs.c.id, _NOT_DUE)
 """Its one chunk waits. A sequence can have a run like that for each deferred person."""
-_UNFINISHED_RUNS = select(runs).where(runs.c.finished_at.is_(None), ~_ASLEEP)
+_ITS = chunks.c.run_id == runs.c.id
+_DUE = (chunks.c.stage == Stage.WAITING.value) & (chunks.c.since <= bindparam("now"))
+_RELEASED = chunks.c.stage == Stage.RELEASED.value
+_OVER = runs.c.fanned_out & ~exists().where(_ITS, UNFINISHED)
+# One query says what each run needs, and a run that is sending well needs nothing.
+_UNFINISHED_RUNS = select(
+    *runs.c[
+        "id", "tenant_id", "campaign_id", "fired_at", "fanned_out", "walked_at", "cancelled", "chunk_count"
+    ],
+    exists().where(_ITS, _RELEASED, chunks.c.since < bindparam("since")).label("has_silent"),
+    exists().where(_ITS, _DUE).label("has_due"),
+    exists().where(_ITS, chunks.c.stage == Stage.READY.value).label("has_ready"),
+    select(func.count()).where(_ITS, _RELEASED).scalar_subquery().label("released"),
+    _OVER.label("over"),
+    select(func.max(samples.c.at)).where(samples.c.run_id == runs.c.id).scalar_subquery().label("charted_at"),
+).where(runs.c.finished_at.is_(None), ~_ASLEEP)
+_Run = Row[*tuple[Any, ...]]
 
 log = structlog.get_logger()
 
@@ -71,16 +87,18 @@ class Reconciler:
         self._window = window
         self._trials = trials
         self._clock = clock
+        self._insert_sample = database.insert(samples).on_conflict_do_nothing()
 
     def reconcile(
         self, ours: Callable[[str], bool] = lambda tenant_id: True, silence: timedelta = SILENCE
     ) -> Round:
         pause_late(self._database, ours, self._clock())
         self._trials.advance(ours)
+        now = self._clock()
         with self._database.read() as connection:
-            unfinished = connection.execute(_UNFINISHED_RUNS, {"now": self._clock()}).all()
+            unfinished = connection.execute(_UNFINISHED_RUNS, {"now": now, "since": now - silence}).all()
         unfinished = [run for run in unfinished if ours(run.tenant_id)]
-        done = Round(len(unfinished))
+        done, with_room = Round(len(unfinished)), set()
         for run in unfinished:
             now = self._clock()
             if not run.fanned_out and run.walked_at < now - silence:
@@ -90,16 +108,19 @@ class Reconciler:
                     connection.execute(runs.update().where(runs.c.id == run.id).values(walked_at=now))
             if run.cancelled:
                 self._chunks.cancel_some(run.tenant_id, run.id)
-            else:
+            elif run.has_silent:
                 done.republished += self._republish_silent(run, now, now - silence)
-            self._advance(run, now)
-        for tenant_id in {run.tenant_id for run in unfinished}:
+            changing = run.cancelled or run.has_silent or run.has_due or run.over
+            self._chart(run, now, finished=changing and self._advance(run, now))
+            if changing or (run.has_ready and run.released < self._window.size):
+                with_room.add(run.tenant_id)
+        for tenant_id in with_room:
             self._window.top_up(tenant_id)
         return done
 
-    def _republish_silent(self, run: Row[*tuple[Any, ...]], now: datetime, since: datetime) -> int:
+    def _republish_silent(self, run: _Run, now: datetime, since: datetime) -> int:
         """At most half a window at a time, so that catching up never outruns ordinary sending."""
-        released = (chunks.c.run_id == run.id) & (chunks.c.stage == Stage.RELEASED.value)
+        released = (chunks.c.run_id == run.id) & _RELEASED
         old = select(*CHUNK_COLUMNS).where(released, chunks.c.since < since).order_by(chunks.c.since)
         with self._database.read() as connection:
             suspects = [Chunk(*row) for row in connection.execute(old.limit(self._window.size // 2))]
@@ -119,26 +140,23 @@ class Reconciler:
                 )
         return republished
 
-    def _advance(self, run: Row[*tuple[Any, ...]], now: datetime) -> None:
-        """Wake the chunks whose retries are due, complete the run if none is open, and chart its progress."""
-        of_run = chunks.c.run_id == run.id
-        due = chunks.update().where(of_run, chunks.c.stage == Stage.WAITING.value, chunks.c.since <= now)
-        over = runs.update().where(
-            runs.c.id == run.id, runs.c.fanned_out, ~exists().where(of_run, UNFINISHED)
-        )
-        latest = select(samples).where(samples.c.run_id == run.id).order_by(samples.c.at.desc()).limit(1)
+    def _advance(self, run: _Run, now: datetime) -> bool:
+        """Wake the chunks whose retries are due, and complete the run if none is open. True if it is done."""
+        due = chunks.update().where(chunks.c.run_id == run.id, _DUE).values(stage=Stage.READY.value)
+        over = runs.update().where(runs.c.id == run.id, _OVER).values(finished_at=now)
         with self._database.write() as connection:
             lock_tenant(self._database, connection, run.tenant_id)
-            connection.execute(due.values(stage=Stage.READY.value))
-            finished = connection.execute(over.values(finished_at=now)).rowcount
-            last = connection.execute(latest).first()
+            connection.execute(due, {"now": now})
+            return bool(connection.execute(over).rowcount)
+
+    def _chart(self, run: _Run, now: datetime, *, finished: bool) -> None:
         # The gaps widen as a run goes on, so a run of days has a few hundred samples.
         gap = max(_SHORTEST_GAP, (now - run.fired_at) / _SAMPLES_PER_DOUBLING)
-        if finished or last is None or now - last.at >= gap:
+        if finished or run.charted_at is None or now - run.charted_at >= gap:
             counts = self._runs.counts(run.id, exact=run.chunk_count <= _SMOOTH_CHUNKS)
             sample = {"run_id": run.id, "at": now, "sent": counts.sent, "not_sent": counts.not_sent}
             with self._database.write() as connection:
-                connection.execute(self._database.insert(samples).values(sample).on_conflict_do_nothing())
+                connection.execute(self._insert_sample, sample)
         if finished:
             log.info(
                 "a run has finished",

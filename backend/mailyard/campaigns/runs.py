@@ -4,7 +4,7 @@ from dataclasses import dataclass
 from datetime import datetime, timedelta
 from typing import Any
 
-from sqlalchemy import Row, func, select
+from sqlalchemy import Row, bindparam, func, select
 
 from mailyard.campaigns.catalogue import LISTED
 from mailyard.campaigns.chunks import CHUNK_COLUMNS, DORMANT, Chunk, Stage, counts_of
@@ -20,7 +20,11 @@ REACTIONS = ("opened", "clicked", "bounced", "complained", "unsubscribed")
 _NOTICE_STANDS = timedelta(seconds=45)
 """A cause that still holds is found again within this time of the end of its hold."""
 _LATELY = 30
-_SUMS = select(*(func.coalesce(func.sum(chunks.c[name]), 0) for name in COUNTED))
+_OF_RUN = chunks.c.run_id == bindparam("run")
+_RELEASED = select(*CHUNK_COLUMNS).where(_OF_RUN, chunks.c.stage == Stage.RELEASED.value)
+_SUMS = select(*(func.coalesce(func.sum(chunks.c[name]), 0) for name in COUNTED)).where(
+    _OF_RUN, chunks.c.number.not_in(bindparam("but", expanding=True))
+)
 _RUNS = select(runs, campaigns.c.mode, campaigns.c.name).join(campaigns).order_by(runs.c.id.desc())
 
 
@@ -90,13 +94,9 @@ class Runs:
 
     def counts(self, run_id: str, *, exact: bool = True) -> Counts:
         """The chunks' counters. If `exact`, the ledger itself is read for the few that are being sent."""
-        of_run = chunks.c.run_id == run_id
-        released = select(*CHUNK_COLUMNS).where(of_run, chunks.c.stage == Stage.RELEASED.value)
         with self._database.read() as connection:
-            live = [Chunk(*row) for row in connection.execute(released)] if exact else []
-            stored = connection.execute(
-                _SUMS.where(of_run, chunks.c.number.not_in([chunk.number for chunk in live]))
-            ).one()
+            live = [Chunk(*row) for row in connection.execute(_RELEASED, {"run": run_id})] if exact else []
+            stored = connection.execute(_SUMS, {"run": run_id, "but": [one.number for one in live]}).one()
         return sum(
             (counts_of(self._deliveries.tally(chunk.batch), chunk.size) for chunk in live), Counts(*stored)
         )

@@ -8,7 +8,7 @@ from enum import StrEnum
 from typing import Any
 
 import msgspec
-from sqlalchemy import Connection, Row, func, select
+from sqlalchemy import Connection, Row, bindparam, func, select
 
 from mailyard.campaigns.ab.design import LETTERS, AbTest, IfUnclear, Metric
 from mailyard.campaigns.ab.significance import Finding, Share, compare
@@ -26,6 +26,7 @@ _KINDS = {Metric.OPENS: Kind.OPENED, Metric.CLICKS: Kind.CLICKED}
 _STRAGGLERS = 0.1
 """The share of a sample that may still be deferred when it counts as gone."""
 _TRIALS = select(trials, runs.c.tenant_id, runs.c.content, runs.c.fanned_out, runs.c.cancelled).join(runs)
+_DUE = _TRIALS.where(trials.c.look_at <= bindparam("now"))
 _MORE = (
     "ON CONFLICT (run_id, variant, kind) DO UPDATE SET people = variant_reactions.people + excluded.people"
 )
@@ -123,7 +124,7 @@ class Trials:
         """Start the wait of each test whose sample has gone, and judge each whose wait is over."""
         now = self._clock()
         with self._database.read() as connection:
-            due = connection.execute(_TRIALS.where(trials.c.look_at <= now)).all()
+            due = connection.execute(_DUE, {"now": now}).all()
         for row in due:
             if (test := Content.load(row.content).ab_test) and ours(row.tenant_id):
                 if row.cancelled:
