@@ -12,6 +12,8 @@ from mailyard.stores.leases.tenure import Tenure
 from mailyard.stores.lull import LONGEST_NAP_SECONDS
 
 LEASE = timedelta(seconds=5)
+_SELDOM_SECONDS, _LONG_LEASE = 5, timedelta(seconds=30)
+"""What is done this seldom can wait for a successor, and its lease costs fewer renewals."""
 
 log = structlog.get_logger()
 
@@ -28,7 +30,7 @@ def lead(
 
     In a lull, a tick may be up to `nap` seconds late.
     """
-    with Tenure(stores.leases, name, LEASE) as tenure:
+    with Tenure(stores.leases, name, LEASE if seconds < _SELDOM_SECONDS else _LONG_LEASE) as tenure:
         while not stop.is_set():
             token = tenure.token
             if token is not None:

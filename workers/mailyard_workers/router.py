@@ -23,7 +23,7 @@ def run(yard: Yard, stop: threading.Event) -> None:
                 stores,
                 yard.regions.lease("router"),
                 LOOK_SECONDS,
-                lambda _: routing.agenda.call_due(),
+                lambda _: routing.agenda.look(),
                 stop,
                 nap=1,
             ),

@@ -26,7 +26,8 @@ from mailyard.stores.group_commit import GroupCommit
 
 TOPIC = "notifications.due"
 LOOK_SECONDS = 0.1
-"""How often `call_due` runs."""
+"""How often `look` runs."""
+_BUSY_SECONDS, _QUIET_LOOK_SECONDS = 3, 0.75
 _MOST_IDS = 10_000
 
 _DUE = agenda.c.due_at <= bindparam("now")
@@ -72,7 +73,7 @@ class Agenda:
         self._insert_notifications = database.insert(notifications).on_conflict_do_nothing()
         self._insert_entries = database.insert(agenda).on_conflict_do_nothing()
         self._insert_together = GroupCommit(self._insert)
-        self._last_added = 0.0
+        self._last_added = self._last_work = self._last_look = 0.0
 
     def add(self, batch: Sequence[Notification], default_expiry: Collection[str]) -> None:
         """Of one tenant. Durable on return."""
@@ -152,7 +153,16 @@ class Agenda:
 
     def call_due(self) -> None:
         """For what has come due, and for whatever a crash has kept from the bus."""
-        self.call(self.tenants_due())
+        if tenant_ids := self.tenants_due():
+            self._last_work = time.monotonic()
+            self.call(tenant_ids)
+
+    def look(self) -> None:
+        """`call_due`, but more seldom while this process sees no work."""
+        now = time.monotonic()
+        if now - self._last_work < _BUSY_SECONDS or now - self._last_look >= _QUIET_LOOK_SECONDS:
+            self._last_look = now
+            self.call_due()
 
     def tenants_due(self) -> Sequence[str]:
         with self._database.read() as connection:
@@ -163,6 +173,7 @@ class Agenda:
 
         A person's come oldest first, whichever of them has earned the turn.
         """
+        self._last_work = time.monotonic()
         now, earned, busy = self._clock(), list[str](), set[str]()
         with self._database.read() as connection:
             for tenant_id in tenant_ids:
