@@ -3,10 +3,12 @@
 import threading
 import time
 from collections.abc import Callable
+from contextlib import suppress
 from datetime import timedelta
 
 import structlog
 
+from mailyard.errors import Unavailable
 from mailyard.stores.adapters import Stores
 from mailyard.stores.leases.tenure import Tenure
 from mailyard.stores.lull import LONGEST_NAP_SECONDS
@@ -24,12 +26,13 @@ def lead(
     seconds: float,
     tick: Callable[[int], object],
     stop: threading.Event,
-    nap: float = LONGEST_NAP_SECONDS,
+    due_within: Callable[[timedelta], bool] = lambda _: False,
 ) -> None:
     """While we hold the lease `name`, call `tick` with its fencing token every so many seconds.
 
-    In a lull, a tick may be up to `nap` seconds late.
+    In a lull it naps between ticks, unless something is `due_within` the time of a nap.
     """
+    lull = stores.database.lull
     with Tenure(stores.leases, name, LEASE if seconds < _SELDOM_SECONDS else _LONG_LEASE) as tenure:
         while not stop.is_set():
             token = tenure.token
@@ -38,6 +41,8 @@ def lead(
                     tick(token)
                 except Exception:
                     log.exception("a tick failed, and the next will try again", role=name)
-            stores.database.lull.nap(nap)
+            with suppress(Unavailable):
+                if lull.is_on() and not due_within(timedelta(seconds=LONGEST_NAP_SECONDS + 2 * seconds)):
+                    lull.nap()
             # On the beat of the wall clock, so that a fire set for 09:00:00 goes just after it.
             stop.wait(seconds - time.time() % seconds if token is not None else 0.5)

@@ -25,7 +25,7 @@ def run(yard: Yard, stop: threading.Event) -> None:
                 LOOK_SECONDS,
                 lambda _: routing.agenda.look(),
                 stop,
-                nap=1,
+                lambda span: bool(routing.agenda.tenants_due(span)),
             ),
             threads.submit(consume_many, stores.bus, TOPIC, routing.router.handle, stop, most=TURN),
             threads.submit(consume_many, stores.bus, ENDED, routing.router.handle_ended, stop, most=TURN),

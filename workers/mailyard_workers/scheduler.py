@@ -6,6 +6,7 @@ One leads at a time. If it dies, its successor finds the same rows and carries o
 import threading
 from collections.abc import Callable
 from concurrent.futures import ThreadPoolExecutor
+from datetime import timedelta
 
 from mailyard.regions import lookout
 from mailyard.regions.regions import InRegion
@@ -19,10 +20,13 @@ def run(yard: Yard, stop: threading.Event) -> None:
         yard.stores.timers.fire_due()
         yard.stores.jobs.wake_forgotten()
 
+    def due_within(span: timedelta) -> bool:
+        return yard.firing.due_within(span) or yard.stores.timers.due_within(span)
+
     if isinstance(yard.regions, InRegion):
         _run_in_region(yard, yard.regions, stop)
     else:
-        lead(yard.stores, "scheduler", 1, tick, stop, nap=0)
+        lead(yard.stores, "scheduler", 1, tick, stop, due_within)
 
 
 def _run_in_region(yard: Yard, region: InRegion, stop: threading.Event) -> None:

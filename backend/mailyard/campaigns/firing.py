@@ -1,7 +1,7 @@
 """Turning a campaign that is due into a run. Safe for two schedulers at once, though only one leads."""
 
 from dataclasses import replace
-from datetime import datetime
+from datetime import datetime, timedelta
 
 import msgspec
 from sqlalchemy import Connection, Update, bindparam, exists, func, select
@@ -48,6 +48,10 @@ class Firing:
         self._admission = admission
         self._timers = timers
         self._clock = clock
+
+    def due_within(self, span: timedelta) -> bool:
+        with self._database.read() as connection:
+            return connection.execute(_DUE, {"now": self._clock() + span}).first() is not None
 
     def fire_due(self, fence: int) -> None:
         """`fence` is the scheduler's fencing token. Each run goes on the bus when the timers next fire."""

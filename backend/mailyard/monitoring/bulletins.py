@@ -25,6 +25,7 @@ from mailyard.stores.lull import Lull
 from mailyard.stores.signals import Signals
 
 EVERY_SECONDS = 5.0
+_NAP_SECONDS = 20.0
 LIFETIME = timedelta(seconds=45)
 ROLES = (
     "web",
@@ -79,7 +80,7 @@ class Bulletins:
         while not stop.wait(EVERY_SECONDS):
             with suppress(Unavailable):
                 self.post(process, roles)
-            lull.nap()
+            lull.nap(_NAP_SECONDS)
 
     def post(self, process: str, roles: Collection[str]) -> None:
         families = [

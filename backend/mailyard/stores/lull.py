@@ -37,6 +37,9 @@ class Lull:
         except OSError:
             return None
 
+    def is_on(self) -> bool:
+        return not self._awake.is_set()
+
     def nap(self, longest: float = LONGEST_NAP_SECONDS) -> None:
         """In a lull, wait for its end. Work that only time brings is late by at most half the lull so far."""
         self._awake.wait(min(longest, (time.time() - self._worked_at) / 2))

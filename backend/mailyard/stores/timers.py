@@ -5,7 +5,7 @@ carries a change safely from the database to the bus.
 """
 
 from collections.abc import Callable
-from datetime import datetime
+from datetime import datetime, timedelta
 from typing import Any
 
 from sqlalchemy import Column, Connection, LargeBinary, Select, Table, bindparam, select, tuple_
@@ -46,6 +46,10 @@ class Timers:
     def fire(self, message: Message) -> None:
         """Publish one due timer now, and spare it the wait for the scheduler's next tick."""
         self._fire(_DUE.where(timers.c.topic == message.topic, timers.c.key == message.key))
+
+    def due_within(self, span: timedelta) -> bool:
+        with self._database.read() as connection:
+            return connection.execute(_DUE, {"now": self._clock() + span}).first() is not None
 
     def fire_due(self) -> None:
         while self._fire(_DUE) == _BATCH:

@@ -164,9 +164,9 @@ class Agenda:
             self._last_look = now
             self.call_due()
 
-    def tenants_due(self) -> Sequence[str]:
+    def tenants_due(self, within: timedelta = timedelta()) -> Sequence[str]:
         with self._database.read() as connection:
-            return connection.scalars(_TENANTS, {"now": self._clock()}).all()
+            return connection.scalars(_TENANTS, {"now": self._clock() + within}).all()
 
     def next_of(self, tenant_ids: Collection[str], share: int) -> tuple[list[str], set[str]]:
         """Up to `share` due notifications for each tenant, and the tenants that may have more.
