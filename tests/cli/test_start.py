@@ -143,7 +143,6 @@ def test_a_mistyped_name_is_refused_with_the_right_one(refusal, typed, meant):
     ("text", "said"),
     [
         (b"mailyard_delivry_url=mx:", "MAILYARD_DELIVERY_URL"),
-        (b"MAILYARD_SMTP_HOST=127.0.0.1", "MAILYARD_SMTP_HOST in .env is not a setting"),
         (b"MAILYARD_HTTP_PORT: 8080", "MAILYARD_HTTP_PORT in .* NAME=value"),
         (b"MAILYARD_DELIVERY_URL", "MAILYARD_DELIVERY_URL in .* NAME=value"),
         (b"set MAILYARD_SIGN_UP=open", "MAILYARD_SIGN_UP in .* NAME=value"),
@@ -162,7 +161,7 @@ def test_other_lines_of_the_env_file_pass_and_are_named(tmp_path):
         "; A note\nBASE_URL=https://a.test\nMAILYARD_KEY=1\nexport MAILYARD_HOST='::'"
     )
     assert (load_settings().host, load_settings().base_url) == ("::", None)
-    assert ignored_in_file() == ["BASE_URL"]
+    assert ignored_in_file() == ["BASE_URL", "MAILYARD_KEY"]
 
 
 def test_the_base_url_is_a_host_alone_in_lower_case(refusal):

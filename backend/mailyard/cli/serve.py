@@ -71,7 +71,7 @@ def _prepare(settings: Settings, roles: Collection[Role], *, demo: bool) -> None
 
 def _ignored() -> list[str]:
     names = ", ".join(ignored_in_file())
-    return [f"Ignored in .env, where a setting starts with MAILYARD_: {names}"] if names else []
+    return [f"Ignored in .env, since they are not settings: {names}"] if names else []
 
 
 def _way_out(settings: Settings, *, demo: bool) -> list[str]:

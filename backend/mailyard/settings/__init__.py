@@ -22,7 +22,6 @@ EMBEDDED = dict.fromkeys(
     ["database_url", "kafka_url", "cassandra_url", "redis_url", "s3_url", "search_url", "etcd_url", "region"]
 )
 """The settings that keep every store in the data folder."""
-_OF_SCRIPTS = ("URL", "KEY", "API_KEY")
 
 
 class Settings(BaseSettings):
@@ -180,10 +179,8 @@ class Settings(BaseSettings):
 
 
 def load_settings() -> Settings:
-    for variable in read_env_file(ENV_FILE, optional=True):
-        _refuse_unknown(variable, in_file=True)
-    for variable in os.environ:
-        _refuse_unknown(variable.upper(), in_file=False)
+    for variable in (*read_env_file(ENV_FILE, optional=True), *os.environ):
+        _refuse_typo(variable.upper())
     try:
         return Settings()
     except ValidationError as error:
@@ -194,18 +191,16 @@ def load_settings() -> Settings:
 
 def ignored_in_file() -> list[str]:
     """The file is not put into the environment, so libraries do not see these either."""
-    names = read_env_file(ENV_FILE, optional=True)
-    return [name for name in names if not name.startswith("MAILYARD_") and name not in os.environ]
+    settings = {f"MAILYARD_{name.upper()}" for name in Settings.model_fields}
+    return [name for name in read_env_file(ENV_FILE, optional=True) if name not in {*settings, *os.environ}]
 
 
-def _refuse_unknown(variable: str, *, in_file: bool) -> None:
-    """In the environment, a name that resembles no setting passes: Kubernetes adds its own."""
+def _refuse_typo(variable: str) -> None:
+    """Names that resemble no setting pass: scripts have their MAILYARD_KEY, and Kubernetes adds its own."""
     known = [name.upper() for name in Settings.model_fields]
     name = variable.removeprefix("MAILYARD_")
-    if name == variable or name in (*known, *_OF_SCRIPTS) or name.startswith("TEST_"):
+    if name == variable or name in known or name.startswith("TEST_"):
         return
     shuffled = [one for one in known if sorted(one) == sorted(name)]
     if meant := shuffled or get_close_matches(name, known, cutoff=0.82):
         raise Misconfigured(f"{variable} is not a setting. Did you mean MAILYARD_{meant[0]}?")
-    if in_file:
-        raise Misconfigured(f"{variable} in {ENV_FILE} is not a setting. docs/configuration.md lists them.")
