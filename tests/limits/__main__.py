@@ -62,7 +62,7 @@ def _try(limit, caller, processes):
         answer = Answer(f"No answer: {error!r}", False)
     cpu = _cpu(processes) - cpu
     click.echo(f"{limit.name:38}{cpu:5.2f} s  {answer.text:.110}")
-    if not (answer.is_refusal and re.search(limit.says, answer.text)):
+    if not (answer.is_refusal and limit.is_named_by(answer.text)):
         return f"{limit.name}: wanted /{limit.says}/, and got {answer.text:.300}"
     if cpu > CPU_SECONDS and not getattr(limit.attempt, "fills_up", False):
         return f"{limit.name}: the refusal took {cpu:.1f} s of CPU"

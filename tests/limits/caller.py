@@ -88,7 +88,7 @@ class Caller:
         """A fault that is deep in the file is found only by the job."""
         answer = self.upload("/lists/{list}/imports", content)
         if answer.is_refusal:
-            return answer
+            return Answer(answer.text, answer.text.startswith("4"))
         path = f"/imports/{json.loads(answer.text[4:])['id']}"
         eventually(lambda: self._workspace.call("GET", path)["status"] in ("completed", "failed"))
         ended = self._workspace.call("GET", path)

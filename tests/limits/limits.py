@@ -3,6 +3,7 @@
 # ruff: noqa: E501
 
 import json
+import re
 from collections.abc import Callable
 from dataclasses import dataclass
 
@@ -51,7 +52,11 @@ class Limit:
     attempt: Callable
     """Takes the caller and an amount, and gives the answer."""
     says: str
-    """A pattern for the refusal."""
+    """A pattern for the refusal. A number in it matches only whole: 20 is not found in 200 or 2,020."""
+
+    def is_named_by(self, text):
+        whole = re.sub(r"\.\*(?=[\d(])", r".*(?<![\\d,])", self.says)
+        return bool(re.search(whole + (r"(?!,?\d)" if re.search(r"\d\)?$", whole) else ""), text))
 
 
 # fmt: off
@@ -76,8 +81,8 @@ LIMITS = [Limit(*row) for row in [
     ("audience: size of attributes", 64 * KB, contact(lambda n: {"attributes": {"a": "a" * n}}), "4.. .*64 KB"),
     ("imports: upload", 512 * MB, lambda c, n: c.upload_zeros("/lists/{list}/imports", n), "413 .*512 MB"),
     ("imports: upload, far past", 600 * MB, lambda c, n: c.stream("/v1/lists/{list}/imports", n, kind="upload"), "413 .*512 MB"),
-    ("imports: columns", 500, table(lambda n: f"email{',a' * (n - 1)}\na@example.net{',a' * (n - 1)}\n"), "500"),
-    ("imports: files", 50, table(zipped), "50 "),
+    ("imports: columns", 500, table(lambda n: f"email{',a' * (n - 1)}\na@example.net{',a' * (n - 1)}\n"), ".*500 columns"),
+    ("imports: files", 50, table(zipped), ".*50 "),
     ("imports: files in an archive", 1000, table(zipped), "1,000"),
     ("imports: unpacked MB", 20, table(lambda n: zipped(1, b"a" * MB, n)), "unpack"),
     ("imports: row", MB, table(lambda n: ("email,a\n" + ("a" * 9999 + ",") * 105)[: n + 7] + "\n"), "1,048,576"),
@@ -153,7 +158,7 @@ LIMITS = [Limit(*row) for row in [
     ("submission: message", 40 * MB, submit(message), "552 5.3.4.*40 MB"),
     ("submission: header", 100 * KB, submit(lambda n: message(header=lines(n, b"X-A: "))), "552 5.3.4.*100 KB"),
     ("submission: recipients", 200, lambda c, n: c.smtp("submission", None, people(n)), "452 4.5.3.*200"),
-    ("submission: command", 2048, lambda c, n: c.line("submission", b"NOOP ".ljust(n, b"a")), "500 5.5.2"),
+    ("submission: command", 2048, lambda c, n: c.line("submission", b"NOOP ".ljust(n, b"a")), "500 5.5.2.*2,048"),
     ("imap: command before sign-in", 32 * KB, lambda c, n: c.line("imap", b"a LOGIN a ".ljust(n, b"a")), "BAD .*32,768"),
     ("imap: command", 128 * KB, imap(lambda n: b"STATUS ".ljust(n, b"a")), "BAD .*131,072"),
     ("imap: append", 40 * MB, imap(lambda n: b"APPEND INBOX {%d}" % n), "(NO|BAD) .*40 MB"),
