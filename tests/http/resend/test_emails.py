@@ -90,7 +90,6 @@ def test_what_is_unsupported_or_wrong_is_refused_by_name_and_leaves_nothing(stor
         ("colour", {"colour": "red"}),
         ("attachments.0.path", {"attachments": [{"path": "https://example.com/a.pdf"}]}),
         ("scheduled_at", {"scheduled_at": "in 1 hour"}),
-        ("scheduled_at", {"scheduled_at": "9999-12-31T23:59:59Z"}),
     ]
     wrong = [
         ("to.1", {"to": ["ada@example.org", "nobody"]}),
@@ -106,6 +105,7 @@ def test_what_is_unsupported_or_wrong_is_refused_by_name_and_leaves_nothing(stor
         ("attachments.0.content", {"attachments": [FILE | {"content": [1, 256]}]}),
         ("attachments", {"attachments": [FILE, FILE | {"filename": "a\nb"}]}),
         ("scheduled_at", {"scheduled_at": "2031-01-01T00:00:00Z", "attachments": [FILE]}),
+        ("scheduled_at", {"scheduled_at": "9999-12-31T23:59:59Z"}),
     ]
     for field, change in unsupported + wrong:
         error = refusal(resend.Emails.send, EMAIL | change)
