@@ -1,6 +1,8 @@
 """What an embedded install takes to start, and while idle. docs/performance.md gives the method."""
 
+import compileall
 import time
+from pathlib import Path
 from tempfile import TemporaryDirectory
 
 from benchmarks.figures import Figure, cpu_seconds, family
@@ -11,6 +13,8 @@ SETTLE_SECONDS, WATCH_SECONDS = 20, 60
 
 
 def measure(rounds):
+    for folder in ("backend", "workers", "smtp", "alembic"):  # As installing a wheel does.
+        compileall.compile_dir(Path(__file__).parents[1] / folder, quiet=1)
     firsts, agains, shares, megabytes = zip(*(_round() for _ in range(rounds)), strict=True)
     yield Figure("Ready, on an empty folder", firsts, "s", at_most=5)
     yield Figure("Ready, on the same folder again", agains, "s", at_most=5)
