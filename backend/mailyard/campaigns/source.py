@@ -6,7 +6,7 @@ from datetime import datetime, timedelta
 from typing import Any
 
 import msgspec
-from sqlalchemy import bindparam, exists, select
+from sqlalchemy import bindparam, exists, func, select
 
 from mailyard.audience.members import Members
 from mailyard.campaigns import copies
@@ -46,10 +46,16 @@ _OPEN = (
     .where(chunks.c.version == bindparam("version"))
 )
 _WINNER = select(trials.c.winner).where(trials.c.run_id == bindparam("run"))
+_MANY_RUNS = 50
+"""Sequences can leave any number asleep. From this many, one is taken to be awake."""
 _others = runs.alias()
-_RIVALLED = exists().where(
-    _others.c.finished_at.is_(None), _others.c.id != bindparam("run"), chunks.c.run_id == _others.c.id, NEAR
+_SOME = (
+    select(exists().where(chunks.c.run_id == _others.c.id, NEAR).label("awake"))
+    .where(_others.c.finished_at.is_(None), _others.c.id != bindparam("run"))
+    .limit(_MANY_RUNS)
+    .subquery()
 )
+_RIVALLED = select((func.count() == _MANY_RUNS) | (func.count().filter(_SOME.c.awake) > 0)).scalar_subquery()
 _PACE = (
     select(MAY_SEND, campaigns.c.rate_per_minute, _RIVALLED)
     .select_from(runs)
