@@ -1,5 +1,6 @@
 import psycopg
 import pytest
+from sqlalchemy.exc import IntegrityError
 
 from mailyard.delivery.reviews import ask_for_reviews, reviews
 from mailyard.errors import Unavailable
@@ -72,3 +73,29 @@ def test_a_heartbeat_leaves_other_writes_synced(tmp_path):
     file.close()
     normal, full = 1, 2
     assert levels == [normal, full, normal]
+
+
+def test_sqlite_undoes_a_failed_write_and_a_kept_connection_sees_later_commits(tmp_path):
+    ours, theirs = (database.Sqlite(tmp_path / "file.db") for _ in range(2))
+
+    def numbers():
+        with ours.read() as connection:
+            return connection.exec_driver_sql("SELECT n FROM numbers").scalars().all()
+
+    with ours.write() as connection:
+        connection.exec_driver_sql(
+            "CREATE TABLE numbers (n int UNIQUE, next REFERENCES numbers (n) DEFERRABLE INITIALLY DEFERRED)"
+        )
+    with pytest.raises(ZeroDivisionError), ours.write() as connection:  # noqa: PT012
+        connection.exec_driver_sql("INSERT INTO numbers VALUES (1, 1)")
+        assert numbers() == []
+        raise ZeroDivisionError
+    with pytest.raises(IntegrityError), ours.write() as connection:
+        connection.exec_driver_sql("INSERT INTO numbers VALUES (1, 7)")  # It fails only at the commit.
+    assert numbers() == []
+    with theirs.write() as connection:
+        connection.exec_driver_sql("INSERT INTO numbers VALUES (2, 2)")
+    assert numbers() == [2]
+    ours.close()
+    theirs.close()
+    assert not (tmp_path / "file.db-wal").exists()

@@ -5,8 +5,9 @@ import sqlite3
 import threading
 import time
 from abc import ABC, abstractmethod
+from collections import deque
 from collections.abc import Iterator, Mapping, Sequence
-from contextlib import AbstractContextManager, contextmanager
+from contextlib import AbstractContextManager, contextmanager, suppress
 from functools import cached_property
 from pathlib import Path
 from select import POLLIN, poll
@@ -38,6 +39,7 @@ from mailyard.stores.lull import Lull
 
 WAIT_SECONDS = 10
 _RESTED_SECONDS = 3
+_AT_HAND = 8
 _ROWS_A_STATEMENT = 500
 JSON: dict[str, Any] = {
     "json_serializer": lambda value: msgspec.json.encode(value).decode(),
@@ -51,6 +53,8 @@ class Database(ABC):
     engine: Engine
     lull = Lull()
     """Whoever polls this database naps in it."""
+    reads_at_once = False
+    """A read by key waits for no network and no writer, so an event loop may make it."""
 
     @abstractmethod
     def read(self) -> AbstractContextManager[Connection]:
@@ -116,6 +120,8 @@ class Database(ABC):
 
 
 class Sqlite(Database):
+    reads_at_once = True
+
     def __init__(
         self, path: Path, *, durable: bool = True, lull: Lull = Database.lull, holds_work: bool = False
     ) -> None:
@@ -125,13 +131,15 @@ class Sqlite(Database):
         self.engine = create_engine(
             URL.create("sqlite", database=str(path)),
             connect_args={"isolation_level": None, "timeout": WAIT_SECONDS},
-            pool_size=16,  # Past these, each is opened anew and must parse the whole schema.
+            pool_size=16 - _AT_HAND,  # Past these, each is opened anew and must parse the whole schema.
             pool_use_lifo=True,
             max_overflow=-1,
             hide_parameters=True,
             **JSON,
         )
         self._threads = threading.Lock()
+        self._at_hand: deque[Connection] = deque()
+        """They stay out of the pool, since checking one out and in costs as much as a small query."""
         self._processes = path.with_suffix(".lock").open("ab")
 
         @event.listens_for(self.engine, "connect")
@@ -147,16 +155,30 @@ class Sqlite(Database):
 
     @contextmanager
     def read(self) -> Iterator[Connection]:
-        with _outages(), self.engine.connect() as connection:
-            yield connection
+        with _outages():
+            try:
+                connection = self._at_hand.pop()
+            except IndexError:
+                connection = self.engine.connect()
+            try:
+                yield connection
+            except BaseException:
+                with connection:
+                    connection.rollback()  # After a failed commit, closing alone would leave it open.
+                raise
+            if len(self._at_hand) < _AT_HAND:
+                self._at_hand.append(connection)
+            else:
+                connection.close()
 
     @contextmanager
     def write(self) -> Iterator[Connection]:
-        with _outages(), self._turn(), self.engine.begin() as connection:
+        with self._turn(), self.read() as connection:
             connection.exec_driver_sql("BEGIN IMMEDIATE")
             before = _changes(connection)
             yield connection
             changed = self._holds_work and _changes(connection) != before
+            connection.commit()
         if changed:
             self.lull.end()
 
@@ -180,10 +202,17 @@ class Sqlite(Database):
         return sqlite.insert(table)
 
     def close(self) -> None:
+        self.disconnect()
+        self._processes.close()
+
+    def disconnect(self) -> None:
+        """Close the connections that are not in use."""
         if unsynced := vars(self).pop("_unsynced", None):
             unsynced.close()
-        super().close()
-        self._processes.close()
+        with suppress(IndexError):
+            while True:
+                self._at_hand.pop().close()
+        self.engine.dispose()
 
     @contextmanager
     def _turn(self) -> Iterator[None]:

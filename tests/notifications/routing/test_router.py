@@ -149,9 +149,9 @@ def test_a_large_batch_gives_way_to_single_ones_of_any_tenant(
 def test_choosing_a_turn_takes_no_more_steps_as_one_persons_backlog_grows(yard, tenant_id, clock, post):
     agenda, model, steps = yard.routing.agenda, post(), []
 
-    @event.listens_for(yard.stores.database.engine, "checkout")
-    def count(connection, *_):
-        connection.set_progress_handler(lambda: steps.append(1), 100)
+    @event.listens_for(yard.stores.database.engine, "before_cursor_execute")
+    def count(_, cursor, *rest):
+        cursor.connection.set_progress_handler(lambda: steps.append(1), 100)
 
     def steps_with(more):
         clock.advance(hours=1)

@@ -72,7 +72,7 @@ class IndexFile(Database):
 
     def _open(self) -> None:
         if self._opened:
-            self._opened[-1].engine.dispose()
+            self._opened[-1].disconnect()
         if not self._path.exists():
             for suffix in ("-wal", "-shm"):  # Those of a deleted file would damage the new one.
                 Path(f"{self._path}{suffix}").unlink(missing_ok=True)
