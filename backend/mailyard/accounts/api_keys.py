@@ -79,15 +79,16 @@ class ApiKeys:
         return IssuedKey(key, secret)
 
     def authenticate(self, secret: str) -> ApiKey | None:
-        with self._database.read() as connection:
-            row = connection.execute(_LIVE, {"digest": digest(secret)}).first()
-        if row is None:
-            return None
-        key, now = ApiKey(*row), self._clock()
-        if key.last_used_at is None or now - key.last_used_at >= _LAST_USED_STEP:
+        key = self._live(secret)
+        if key and not self._use_is_noted(key):
             with suppress(Unavailable), self._database.write() as connection:
-                connection.execute(api_keys.update().where(api_keys.c.id == key.id).values(last_used_at=now))
+                connection.execute(api_keys.update().filter_by(id=key.id).values(last_used_at=self._clock()))
         return key
+
+    def authenticate_at_once(self, secret: str) -> ApiKey | None:
+        """It never waits. None says only that `authenticate` must be asked."""
+        key = self._live(secret) if self._database.reads_at_once else None
+        return key if key and self._use_is_noted(key) else None
 
     def all(self, tenant_id: str) -> list[ApiKey]:
         """Newest first, with the revoked ones last."""
@@ -104,6 +105,14 @@ class ApiKeys:
             if key.revoked_at is None:
                 connection.execute(api_keys.update().filter_by(id=key_id).values(revoked_at=self._clock()))
                 self._audit.record(connection, tenant_id, "api_key.revoked", key.name, target_id=key_id)
+
+    def _live(self, secret: str) -> ApiKey | None:
+        with self._database.read() as connection:
+            row = connection.execute(_LIVE, {"digest": digest(secret)}).first()
+        return ApiKey(*row) if row else None
+
+    def _use_is_noted(self, key: ApiKey) -> bool:
+        return key.last_used_at is not None and self._clock() - key.last_used_at < _LAST_USED_STEP
 
 
 def _checked(scopes: Collection[str]) -> list[str]:

@@ -56,12 +56,16 @@ class RateLimits:
         self._booking = threading.Lock()
 
     def api_call(self, caller_id: str, client: Client, caller: str = "workspace") -> None:
-        if self._trusts(client) or self._use_booked(caller_id):
+        if self.api_call_at_once(caller_id, client):
             return
         with suppress(Unavailable):  # Losing the counters must not stop anyone's mail.
             if wait := self._book(caller_id):
                 limit = f"This {caller} may make {self._calls_per_minute:,} API calls a minute."
                 raise TooMany(f"{limit} Try again in {wait} s.", wait)
+
+    def api_call_at_once(self, caller_id: str, client: Client) -> bool:
+        """It never waits. If False, nothing is counted and `api_call` must be asked."""
+        return self._trusts(client) or self._use_booked(caller_id)
 
     def password_guess(self, email: str, client: Client) -> None:
         """Counted before the check, so that parallel guesses count too."""

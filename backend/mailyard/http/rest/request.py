@@ -68,12 +68,17 @@ class ApiRequest(RestRequest):
         return self.key.tenant_id
 
     async def admit(self) -> None:
-        self.key = await sync_to_thread(self._counted_key)
+        self.key = self._counted_at_once() or await sync_to_thread(self._counted_key)
         self.caller = self.tenant_id
         identify(Actor(ActorKind.API_KEY, self.key.id, self.key.name))
         scope = self.route_handler.opt["scope"]
         if not covers(self.key.scopes, scope):
             raise PermissionDeniedException(f"This API key lacks the scope {scope}.")
+
+    def _counted_at_once(self) -> ApiKey | None:
+        """The way to a thread and back costs more than most keys take to check."""
+        key = self.yard.api_keys.authenticate_at_once(Credential.API_KEY.sent_in(self))
+        return key if key and self.yard.limits.api_call_at_once(key.tenant_id, self.client_address) else None
 
     def _counted_key(self) -> ApiKey:
         secret = Credential.API_KEY.sent_in(self)
