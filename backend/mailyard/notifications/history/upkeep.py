@@ -4,6 +4,7 @@ Each is stored with a `review_at` of zero, and is looked at until nothing is lef
 nothing for this, and whatever a crash leaves undone is found again.
 """
 
+import time
 from collections.abc import Sequence
 from datetime import datetime, timedelta
 
@@ -30,6 +31,8 @@ _NEW = from_microseconds(0)
 _LATER = timedelta(minutes=10)
 _SOON = timedelta(seconds=30)
 _BATCH = 100
+_REST, _LONGEST_REST_SECONDS = 5, 0.1
+"""The first is in times the last batch's work."""
 _ONE = notifications.update().where(notifications.c.id == bindparam("which"))
 _REVIEWED = _ONE.values(review_at=bindparam("again_at"))
 _WIPED = _ONE.values(request=bindparam("wiped"))
@@ -68,34 +71,38 @@ class Upkeep:
 
     def catch_up(self, tenant_id: str) -> None:
         """Make all that the tenant has sent so far findable by address."""
-        self._review(select(notifications.c.id).filter_by(review_at=_NEW, tenant_id=tenant_id))
+        while self._review(select(notifications.c.id).filter_by(review_at=_NEW, tenant_id=tenant_id)):
+            pass
 
     def sweep(self) -> None:
-        self._review(select(notifications.c.id).where(notifications.c.review_at <= self._clock()))
+        """It rests between batches, or a busy minute's backlog would hold up acceptance for a second."""
+        began = time.monotonic()
+        while self._review(select(notifications.c.id).where(notifications.c.review_at <= self._clock())):
+            time.sleep(min(_LONGEST_REST_SECONDS, _REST * (time.monotonic() - began)))
+            began = time.monotonic()
 
-    def _review(self, due: Select[str]) -> None:
-        while True:
-            with self._database.read() as connection:
-                records = read_records(connection, connection.scalars(due.limit(_BATCH)).all())
-            if not records:
-                return
-            self._purge(records)
-            times = [{"which": one.notification.id, "again_at": self._tend(one)} for one in records]
-            entries = [
-                {
-                    "tenant_id": one.notification.tenant_id,
-                    "address": to,
-                    "notification_id": one.notification.id,
-                }
-                for one in records
-                for to in one.addresses
-            ]
-            with self._database.write() as connection:
-                connection.execute(_REVIEWED, times)
-                if entries:
-                    connection.execute(self._database.insert(addressed).on_conflict_do_nothing(), entries)
-            if len(records) < _BATCH:
-                return
+    def _review(self, due: Select[str]) -> bool:
+        """One batch. Says whether there may be more."""
+        with self._database.read() as connection:
+            records = read_records(connection, connection.scalars(due.limit(_BATCH)).all())
+        if not records:
+            return False
+        self._purge(records)
+        times = [{"which": one.notification.id, "again_at": self._tend(one)} for one in records]
+        entries = [
+            {
+                "tenant_id": one.notification.tenant_id,
+                "address": to,
+                "notification_id": one.notification.id,
+            }
+            for one in records
+            for to in one.addresses
+        ]
+        with self._database.write() as connection:
+            connection.execute(_REVIEWED, times)
+            if entries:
+                connection.execute(self._database.insert(addressed).on_conflict_do_nothing(), entries)
+        return len(records) == _BATCH
 
     def _tend(self, record: Record) -> datetime | None:
         """Free its files, and drop its captured copies, if it is time. Says when to look again."""
