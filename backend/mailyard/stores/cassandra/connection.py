@@ -10,7 +10,7 @@ from typing import Any
 
 from cassandra import ConsistencyLevel
 from cassandra.auth import PlainTextAuthProvider
-from cassandra.cluster import EXEC_PROFILE_DEFAULT, Cluster, ExecutionProfile, Session
+from cassandra.cluster import EXEC_PROFILE_DEFAULT, Cluster, DefaultConnection, ExecutionProfile, Session
 from cassandra.policies import (
     ConstantReconnectionPolicy,
     DCAwareRoundRobinPolicy,
@@ -27,6 +27,11 @@ _REQUEST_SECONDS = 10
 NO_RETRY = FallthroughRetryPolicy()
 """Marks a conditional write. A second try would lose to the first, and say that nothing changed."""
 _CONDITIONAL = re.compile(r"\bIF\b")
+
+
+class _Socket(DefaultConnection):  # type: ignore[misc]
+    in_buffer_size = out_buffer_size = 64 * 1024
+    """The driver's 4 KB would cut a round's batch into pieces, each of which wakes both ends."""
 
 
 class Connection:
@@ -89,7 +94,8 @@ def _connect(url: KeyspaceUrl) -> Session:
         execution_profiles={EXEC_PROFILE_DEFAULT: profile},
         auth_provider=PlainTextAuthProvider(*url.credentials) if url.credentials else None,
         ssl_context=url.tls,
-        # The driver writes a batch in pieces, and the last would wait for a delayed ACK.
+        connection_class=_Socket,
+        # The last piece of a large batch would wait for a delayed ACK.
         sockopts=[(socket.IPPROTO_TCP, socket.TCP_NODELAY, 1)],
         reconnection_policy=ConstantReconnectionPolicy(1, max_attempts=None),
         connect_timeout=4,
