@@ -30,7 +30,7 @@ from mailyard.stores.ledger.deliveries import Decision, State
 from mailyard.stores.ledger.suppressions import Suppression
 from mailyard.templates.rendering import RenderError
 
-_TRUST_STATUS_FOR = timedelta(seconds=0.25)
+_TRUST_STATUS_FOR = timedelta(seconds=0.2)
 """So a pause takes effect within this time, and not every round has to ask."""
 _TRUST_CONTACTS_FOR = timedelta(seconds=1)
 """A chunk's contacts are read together. In one that takes longer, each is read again near its turn."""
