@@ -13,7 +13,7 @@ from benchmarks.cluster_servers import Servers
 from benchmarks.figures import Figure, ratios
 
 LOADS = {"campaign": Install.campaign, "received": Install.mail, "notification": Install.notify}
-IDLE_SECONDS = 6
+IDLE_SECONDS = 3
 _OURS = "Mailyard"
 
 
@@ -82,7 +82,12 @@ def _requests_and_bytes(cluster, servers, counts):
 
 
 def _idle(meter):
-    """What each of its readings gains in a second."""
+    """What each of its readings gains in a second. One of the three looks may meet the minute's upkeep."""
+    looks = [_gain(meter) for _ in range(3)]
+    return {name: median(look[name] for look in looks) for name in looks[0]}
+
+
+def _gain(meter):
     start, before = time.monotonic(), meter()
     time.sleep(IDLE_SECONDS)
     return {name: (value - before[name]) / (time.monotonic() - start) for name, value in meter().items()}
