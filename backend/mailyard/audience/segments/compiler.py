@@ -118,7 +118,7 @@ class Compiler:
     def _attribute(self, text: Sql, one: Condition) -> Test:
         test: Test
         if one.op in NUMBER_OPS:  # Both sides are read from text by one routine, so they round alike.
-            number = _once(text, self.dialect.number)
+            number = func.coalesce(self.dialect.plain_number(one.attribute), _once(text, self.dialect.number))
             test = _COMPARISONS[one.op](number, cast(literal(str(one.value)), Double))
         elif one.op in TRUTH_OPS:
             words = YES if one.op is Op.IS_TRUE else NO

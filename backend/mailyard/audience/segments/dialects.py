@@ -18,6 +18,7 @@ from mailyard.audience.tables import contacts
 Sql = ColumnElement[Any]
 Test = ColumnElement[bool]
 _LONGEST_NUMBER = 40
+_EXACT = 2**53
 _LAST_WITH_CASE = 0x1E943
 
 
@@ -33,6 +34,9 @@ class Dialect(Protocol):
 
     def number(self, text: Sql) -> Sql:
         """NULL unless all of it is a number."""
+
+    def plain_number(self, name: str) -> Sql:
+        """A short cut to the `number` of an attribute, or NULL where there is none."""
 
 
 class _Sqlite:
@@ -61,6 +65,13 @@ class _Sqlite:
         vast = text.bool_op("GLOB")(literal("*[eE]*[0-9][0-9][0-9]*"))
         return case((whole & (func.length(text) <= _LONGEST_NUMBER) & ~vast, cast(text, Double)))
 
+    def plain_number(self, name: str) -> Sql:
+        if '"' in name or "\\" in name:
+            return null()
+        stored, path = contacts.c.attributes, f'$."{name}"'
+        value = func.json_extract(stored, path)
+        return case(((func.json_type(stored, path) == "integer") & value.between(-_EXACT, _EXACT), value))
+
 
 class _Postgresql:
     def attribute(self, name: str) -> Sql:
@@ -78,6 +89,9 @@ class _Postgresql:
         shape = r"^[ \t-\r]*[+-]?([0-9]+\.?[0-9]*|\.[0-9]+)([eE][+-]?[0-9]{1,2})?[ \t-\r]*$"
         readable = (func.length(text) <= _LONGEST_NUMBER) & text.bool_op("~")(literal(shape))
         return case((readable, cast(text, Double)))
+
+    def plain_number(self, name: str) -> Sql:
+        return null()
 
 
 DIALECTS: dict[str, Dialect] = {"sqlite": _Sqlite(), "postgresql": _Postgresql()}
