@@ -41,10 +41,7 @@ class Dialect(Protocol):
 
 class _Sqlite:
     def attribute(self, name: str) -> Sql:
-        stored: Sql = contacts.c.attributes
-        if '"' in name or "\\" in name:  # A path cannot spell these, so give the key a name that none has.
-            stored, name = func.replace(stored, f"{as_json(name)}:", '" ":'), " "
-        path = f'$."{name}"'
+        stored, path = _document_and_path(name)
         # With two paths the answer is JSON, `[value,null]`. With one, true would be 1.
         pair = func.json_extract(stored, path, "$[0]")
         spelt = func.substr(func.substr(pair, -len(",null]"), -MAX_ATTRIBUTE_BYTES), 2)
@@ -66,11 +63,16 @@ class _Sqlite:
         return case((whole & (func.length(text) <= _LONGEST_NUMBER) & ~vast, cast(text, Double)))
 
     def plain_number(self, name: str) -> Sql:
-        if '"' in name or "\\" in name:
-            return null()
-        stored, path = contacts.c.attributes, f'$."{name}"'
+        stored, path = _document_and_path(name)
         value = func.json_extract(stored, path)
         return case(((func.json_type(stored, path) == "integer") & value.between(-_EXACT, _EXACT), value))
+
+
+def _document_and_path(name: str) -> tuple[Sql, str]:
+    """Where SQLite's JSON functions find an attribute."""
+    if '"' in name or "\\" in name:  # A path cannot spell these, so give the key a name that none has.
+        return func.replace(contacts.c.attributes, f"{as_json(name)}:", '" ":'), '$." "'
+    return contacts.c.attributes, f'$."{name}"'
 
 
 class _Postgresql:
